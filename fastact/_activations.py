@@ -1,0 +1,607 @@
+"""The elementwise activations and their backward passes.
+
+`f(x, bias=b)` is `f(x + b)` in one pass, for a vector b along the last axis. `f_backward` returns
+`grad * f'(x)` from exactly one of `x=`, the forward input, and `y=`, the forward output. `out` may
+be any input, and is returned.
+"""
+
+from numpy.typing import ArrayLike
+
+from ._calls import prelu as _prelu
+from ._calls.activation import Activation
+from ._calls.parameters import Domain
+from ._typing import Array, Number, Result
+
+
+_relu = Activation("relu", cost=0.5, from_y=True)
+
+
+def relu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """max(x, 0).
+
+    >>> relu([-2, 0.5, 4]).round(4)
+    array([0. , 0.5, 4. ])
+    """
+    return _relu.forward(x, bias, out)
+
+
+def relu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `relu`: 1 above 0; 0 at 0 and below.
+
+    >>> relu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0., 1., 1.])
+    """
+    return _relu.backward(grad, x, y, bias, out)
+
+
+_relu6 = Activation("relu6", cost=0.5, from_y=True)
+
+
+def relu6(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """min(max(x, 0), 6).
+
+    >>> relu6([-2, 0.5, 4]).round(4)
+    array([0. , 0.5, 4. ])
+    """
+    return _relu6.forward(x, bias, out)
+
+
+def relu6_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `relu6`: 1 between 0 and 6; 0 at both corners and beyond.
+
+    >>> relu6_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0., 1., 1.])
+    """
+    return _relu6.backward(grad, x, y, bias, out)
+
+
+_leaky_relu = Activation("leaky_relu", cost=0.5, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE)
+
+
+def leaky_relu(
+    x: ArrayLike,
+    negative_slope: Number = 0.01,
+    *,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """x above 0, and negative_slope * x elsewhere.
+
+    See `prelu` for a slope that is learnt.
+
+    >>> leaky_relu([-2, 0.5, 4]).round(4)
+    array([-0.02,  0.5 ,  4.  ])
+    """
+    return _leaky_relu.forward(x, bias, out, negative_slope)
+
+
+def leaky_relu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    negative_slope: Number = 0.01,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `leaky_relu`: 1 above 0; negative_slope at 0 and below.
+
+    `y=` needs a slope of at least 0.
+
+    >>> leaky_relu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.01, 1.  , 1.  ])
+    """
+    return _leaky_relu.backward(grad, x, y, bias, out, negative_slope)
+
+
+_elu = Activation("elu", cost=1.2, from_y=Domain.POSITIVE, alpha=Domain.FINITE)
+
+
+def elu(
+    x: ArrayLike, alpha: Number = 1.0, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """x above 0, and alpha * (exp(x) - 1) elsewhere.
+
+    >>> elu([-2, 0.5, 4]).round(4)
+    array([-0.8647,  0.5   ,  4.    ])
+    """
+    return _elu.forward(x, bias, out, alpha)
+
+
+def elu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    alpha: Number = 1.0,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `elu`: 1 above 0; alpha * exp(x) at 0 and below.
+
+    `y=` needs an alpha above 0.
+
+    >>> elu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.1353, 1.    , 1.    ])
+    """
+    return _elu.backward(grad, x, y, bias, out, alpha)
+
+
+_celu = Activation("celu", cost=1.3, from_y=Domain.POSITIVE, alpha=Domain.NONZERO)
+
+
+def celu(
+    x: ArrayLike, alpha: Number = 1.0, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """x above 0, and alpha * (exp(x / alpha) - 1) elsewhere.
+
+    Unlike `elu`, it has a continuous slope for every alpha, which must not be 0.
+
+    >>> celu([-2, 0.5, 4]).round(4)
+    array([-0.8647,  0.5   ,  4.    ])
+    """
+    return _celu.forward(x, bias, out, alpha)
+
+
+def celu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    alpha: Number = 1.0,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `celu`: 1 above 0, and exp(x / alpha) elsewhere.
+
+    `y=` needs an alpha above 0.
+
+    >>> celu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.1353, 1.    , 1.    ])
+    """
+    return _celu.backward(grad, x, y, bias, out, alpha)
+
+
+_selu = Activation("selu", cost=1.2, from_y=True)
+
+
+def selu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """1.0507 * elu(x, 1.6733), which keeps the mean at 0 and the variance at 1.
+
+    >>> selu([-2, 0.5, 4]).round(4)
+    array([-1.5202,  0.5254,  4.2028])
+    """
+    return _selu.forward(x, bias, out)
+
+
+def selu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `selu`: 1.0507 above 0; 1.7581 * exp(x) at 0 and below.
+
+    >>> selu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.2379, 1.0507, 1.0507])
+    """
+    return _selu.backward(grad, x, y, bias, out)
+
+
+_sigmoid = Activation("sigmoid", cost=1.2, from_y=True)
+
+
+def sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """1 / (1 + exp(-x)).
+
+    For its logarithm use `log_sigmoid`, which does not underflow.
+
+    >>> sigmoid([-2, 0.5, 4]).round(4)
+    array([0.1192, 0.6225, 0.982 ])
+    """
+    return _sigmoid.forward(x, bias, out)
+
+
+def sigmoid_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `sigmoid`: sigmoid(x) * sigmoid(-x).
+
+    From `y=` it is y * (1 - y), which is 0 once y has rounded to 1.
+
+    >>> sigmoid_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.105 , 0.235 , 0.0177])
+    """
+    return _sigmoid.backward(grad, x, y, bias, out)
+
+
+_log_sigmoid = Activation("log_sigmoid", cost=2.0, from_y=True)
+
+
+def log_sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """log(sigmoid(x)) = -softplus(-x).
+
+    >>> log_sigmoid([-2, 0.5, 4]).round(4)
+    array([-2.1269, -0.4741, -0.0181])
+    """
+    return _log_sigmoid.forward(x, bias, out)
+
+
+def log_sigmoid_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `log_sigmoid`: sigmoid(-x).
+
+    >>> log_sigmoid_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.8808, 0.3775, 0.018 ])
+    """
+    return _log_sigmoid.backward(grad, x, y, bias, out)
+
+
+_tanh = Activation("tanh", cost=1.4, from_y=True)
+
+
+def tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """The hyperbolic tangent.
+
+    >>> tanh([-2, 0.5, 4]).round(4)
+    array([-0.964 ,  0.4621,  0.9993])
+    """
+    return _tanh.forward(x, bias, out)
+
+
+def tanh_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `tanh`: 1 / cosh(x)^2.
+
+    From `y=` it is 1 - y^2, which is 0 once y has rounded to 1 or -1.
+
+    >>> tanh_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.0707, 0.7864, 0.0013])
+    """
+    return _tanh.backward(grad, x, y, bias, out)
+
+
+_softsign = Activation("softsign", cost=0.8, from_y=True)
+
+
+def softsign(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x / (1 + |x|).
+
+    >>> softsign([-2, 0.5, 4]).round(4)
+    array([-0.6667,  0.3333,  0.8   ])
+    """
+    return _softsign.forward(x, bias, out)
+
+
+def softsign_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `softsign`: 1 / (1 + |x|)^2.
+
+    >>> softsign_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.1111, 0.4444, 0.04  ])
+    """
+    return _softsign.backward(grad, x, y, bias, out)
+
+
+_hardsigmoid = Activation("hardsigmoid", cost=0.5, from_y=True)
+
+
+def hardsigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """relu6(x + 3) / 6.
+
+    >>> hardsigmoid([-2, 0.5, 4]).round(4)
+    array([0.1667, 0.5833, 1.    ])
+    """
+    return _hardsigmoid.forward(x, bias, out)
+
+
+def hardsigmoid_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `hardsigmoid`: 1/6 between -3 and 3; 0 at both corners and beyond.
+
+    >>> hardsigmoid_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.1667, 0.1667, 0.    ])
+    """
+    return _hardsigmoid.backward(grad, x, y, bias, out)
+
+
+_softplus = Activation("softplus", cost=2.0, from_y=True, beta=Domain.POSITIVE)
+
+
+def softplus(
+    x: ArrayLike, beta: Number = 1.0, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """log(1 + exp(beta * x)) / beta, for beta above 0.
+
+    There is no threshold above which it becomes x: it is accurate everywhere.
+
+    >>> softplus([-2, 0.5, 4]).round(4)
+    array([0.1269, 0.9741, 4.0181])
+    """
+    return _softplus.forward(x, bias, out, beta)
+
+
+def softplus_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    beta: Number = 1.0,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `softplus`: sigmoid(beta * x).
+
+    >>> softplus_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.1192, 0.6225, 0.982 ])
+    """
+    return _softplus.backward(grad, x, y, bias, out, beta)
+
+
+_hardtanh = Activation("hardtanh", cost=0.5, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND)
+
+
+def hardtanh(
+    x: ArrayLike,
+    min_val: Number = -1.0,
+    max_val: Number = 1.0,
+    *,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """x clamped to [min_val, max_val].
+
+    The bounds are first rounded to the dtype of x.
+
+    >>> hardtanh([-2, 0.5, 4]).round(4)
+    array([-1. ,  0.5,  1. ])
+    """
+    return _hardtanh.forward(x, bias, out, min_val, max_val)
+
+
+def hardtanh_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    min_val: Number = -1.0,
+    max_val: Number = 1.0,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `hardtanh`: 1 between the bounds; 0 at both and beyond.
+
+    >>> hardtanh_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0., 1., 0.])
+    """
+    return _hardtanh.backward(grad, x, y, bias, out, min_val, max_val)
+
+
+_gelu = Activation("gelu", cost=2.3, from_y=False)
+
+
+def gelu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x * Phi(x), where Phi is the normal distribution function.
+
+    This is the exact form. GPT-2 and its kin were trained with `gelu_tanh`.
+
+    >>> gelu([-2, 0.5, 4]).round(4)
+    array([-0.0455,  0.3457,  3.9999])
+    """
+    return _gelu.forward(x, bias, out)
+
+
+def gelu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `gelu`: Phi(x) + x * phi(x).
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> gelu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([-0.0852,  0.8675,  1.0005])
+    """
+    return _gelu.backward(grad, x, y, bias, out)
+
+
+_gelu_tanh = Activation("gelu_tanh", cost=1.5, from_y=False)
+
+
+def gelu_tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))).
+
+    It approximates `gelu` to within 5e-4.
+
+    >>> gelu_tanh([-2, 0.5, 4]).round(4)
+    array([-0.0454,  0.3457,  3.9999])
+    """
+    return _gelu_tanh.forward(x, bias, out)
+
+
+def gelu_tanh_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `gelu_tanh`: that of the tanh formula, not of the exact `gelu`.
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> gelu_tanh_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([-0.0861,  0.8674,  1.0003])
+    """
+    return _gelu_tanh.backward(grad, x, y, bias, out)
+
+
+_silu = Activation("silu", cost=1.2, from_y=False)
+
+
+def silu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x * sigmoid(x), also called swish.
+
+    >>> silu([-2, 0.5, 4]).round(4)
+    array([-0.2384,  0.3112,  3.9281])
+    """
+    return _silu.forward(x, bias, out)
+
+
+def silu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `silu`: sigmoid(x) * (1 + x * sigmoid(-x)).
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> silu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([-0.0908,  0.74  ,  1.0527])
+    """
+    return _silu.backward(grad, x, y, bias, out)
+
+
+_mish = Activation("mish", cost=1.4, from_y=False)
+
+
+def mish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x * tanh(softplus(x)).
+
+    >>> mish([-2, 0.5, 4]).round(4)
+    array([-0.2525,  0.3752,  3.9974])
+    """
+    return _mish.forward(x, bias, out)
+
+
+def mish_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `mish`: t + x * sigmoid(x) * (1 - t^2), with t = tanh(softplus(x)).
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> mish_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([-0.1084,  0.8864,  1.0044])
+    """
+    return _mish.backward(grad, x, y, bias, out)
+
+
+_hardswish = Activation("hardswish", cost=0.6, from_y=False)
+
+
+def hardswish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x * hardsigmoid(x).
+
+    >>> hardswish([-2, 0.5, 4]).round(4)
+    array([-0.3333,  0.2917,  4.    ])
+    """
+    return _hardswish.forward(x, bias, out)
+
+
+def hardswish_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `hardswish`: 0 up to -3, 1 from 3 on, and x / 3 + 1/2 between.
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> hardswish_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([-0.1667,  0.6667,  1.    ])
+    """
+    return _hardswish.backward(grad, x, y, bias, out)
+
+
+def prelu(
+    x: ArrayLike, weight: ArrayLike, *, axis: int | None = None, out: Array | None = None
+) -> Result:
+    """x above 0, and weight * x elsewhere: one slope, or one for each index along `axis`.
+
+    For a slope per index, `axis` defaults to the last up to two dimensions. Above that it is
+    required, because PyTorch would mean axis 1 and JAX the last.
+
+    >>> prelu([[-2, -2], [3, 3]], [0.5, 0.25])
+    array([[-1. , -0.5],
+           [ 3. ,  3. ]])
+    """
+    return _prelu.forward(x, weight, axis, out)
+
+
+def prelu_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike,
+    weight: ArrayLike,
+    axis: int | None = None,
+    out: Array | None = None,
+) -> tuple[Result, Result]:
+    """(grad_x, grad_weight) of `prelu`; `out` receives grad_x. At 0 the slope is the weight.
+
+    >>> prelu_backward([1, 1], x=[-2, 3], weight=[0.5, 0.25])
+    (array([0.5, 1. ]), array([-2.,  0.]))
+    """
+    return _prelu.backward(grad, x, weight, axis, out)

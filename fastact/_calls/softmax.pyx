@@ -1,0 +1,163 @@
+"""Calls of the softmax family."""
+
+import numpy as np
+
+cimport numpy as cnp
+
+from .._engine.builds cimport Kernels, find_kernels
+from .._engine.floats cimport FLUSH_NOTHING, FLUSH_RESULTS
+from .._engine.panels cimport walk_panels
+from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_per_row, start_plan
+from .._kernels.interface cimport BIAS, GRAD, OUT, SECOND_OUT, WHERE, X
+from .operands cimport (
+    as_array, as_broadcast, in_dtype, kernel_for, promote, require_shape, result_dtype,
+)
+from .outputs cimport (
+    apart_from, has_shape, output, reduce_shape, reduced_output, returned, safe_from, shape_tuple,
+)
+from .parameters cimport POSITIVE, as_axes, as_parameter
+
+from .containers import is_container, map_container, reduce_container
+
+cnp.import_array()
+
+
+cdef cnp.ndarray as_mask(where, cnp.ndarray like):
+    cdef cnp.ndarray mask = as_broadcast(where, "where", like, "x")
+    if mask is not None and cnp.PyArray_TYPE(mask) != cnp.NPY_BOOL:
+        raise TypeError(
+            f"where must be boolean (True keeps an entry), not {mask.dtype}: "
+            "pass an additive mask as bias="
+        )
+    return mask
+
+
+cdef int attach_scores(Plan* plan, cnp.ndarray x, cnp.ndarray bias, cnp.ndarray mask) except -1:
+    attach(plan, X, x)
+    attach(plan, BIAS, bias)
+    attach(plan, WHERE, mask)
+    plan.operands[WHERE].loadable = True
+
+
+cdef int set_temperature(Plan* plan, temperature) except -1:
+    plan.settings.first = as_parameter(plan, temperature, "temperature", POSITIVE)
+    if plan.settings.first != 1:
+        plan.settings.plain = False
+
+
+cdef class Normaliser:
+    """softmax or log_softmax."""
+
+    cdef readonly str name
+    cdef Kernels forward_kernels, backward_kernels
+
+    def __init__(self, str name, *, double cost, double backward_cost):
+        self.name = name
+        self.forward_kernels = find_kernels(name, cost)
+        self.backward_kernels = find_kernels(name + "_backward", backward_cost)
+
+    def __reduce__(self):
+        return self.name
+
+    def forward(self, x, axis, temperature, bias, where, out):
+        if not cnp.PyArray_CheckExact(x) and is_container(x):
+            options = {"axis": axis, "temperature": temperature, "out": out}
+            return map_container(self.forward, x, {"bias": bias, "where": where}, options)
+        cdef cnp.ndarray scores = as_array(x, "x")
+        cdef cnp.dtype dtype = result_dtype(promote(None, x, scores))
+        cdef AxisSet reduced = as_axes(axis, cnp.PyArray_NDIM(scores))
+        cdef cnp.ndarray biases = as_broadcast(bias, "bias", scores, "x")
+        cdef cnp.ndarray mask = as_mask(where, scores)
+        cdef Plan plan
+        start_plan(&plan, kernel_for(&self.forward_kernels, dtype), scores)
+        set_temperature(&plan, temperature)
+        plan.keeps = self is softmax
+        cdef cnp.ndarray result = output(out, "out", scores, dtype)
+        if out is not None:
+            scores = safe_from(result, scores)
+            biases = safe_from(result, biases)
+            mask = apart_from(result, mask)
+        attach_scores(&plan, scores, biases, mask)
+        attach(&plan, OUT, result)
+        walk_panels(&plan, reduced, False)
+        return returned(out, result)
+
+    def backward(self, grad, y, axis, temperature, out):
+        cdef cnp.ndarray grads = as_array(grad, "grad"), outputs = as_array(y, "y")
+        require_shape(grads, "grad", outputs, "y")
+        cdef cnp.dtype dtype = result_dtype(promote(promote(None, grad, grads), y, outputs))
+        cdef AxisSet reduced = as_axes(axis, cnp.PyArray_NDIM(grads))
+        cdef Plan plan
+        start_plan(&plan, kernel_for(&self.backward_kernels, dtype), grads)
+        plan.flush = FLUSH_RESULTS
+        set_temperature(&plan, temperature)
+        if plan.settings.first < 1.0 / 256:  # it magnifies the last product
+            plan.flush = FLUSH_NOTHING
+        cdef cnp.ndarray result = output(out, "out", grads, dtype)
+        grads = safe_from(result, in_dtype(grad, grads, dtype))
+        outputs = safe_from(result, in_dtype(y, outputs, dtype))
+        attach(&plan, X, outputs)
+        attach(&plan, GRAD, grads)
+        attach(&plan, OUT, result)
+        walk_panels(&plan, reduced, False)
+        return returned(out, result)
+
+
+softmax = Normaliser("softmax", cost=2.2, backward_cost=1.0)
+log_softmax = Normaliser("log_softmax", cost=2.2, backward_cost=1.8)
+
+cdef Kernels logsumexp_kernels = find_kernels("logsumexp", 1.8)
+cdef Kernels logsumexp_backward_kernels = find_kernels("logsumexp_backward", 2.2)
+
+
+def logsumexp(x, axis, bias, where, keepdims, out):
+    if not cnp.PyArray_CheckExact(x) and is_container(x):
+        options = {"axis": axis, "keepdims": keepdims, "out": out}
+        return reduce_container(logsumexp, x, {"bias": bias, "where": where}, options)
+    cdef cnp.ndarray scores = as_array(x, "x")
+    cdef cnp.dtype dtype = result_dtype(promote(None, x, scores))
+    cdef AxisSet reduced = as_axes(axis, cnp.PyArray_NDIM(scores))
+    cdef cnp.ndarray biases = as_broadcast(bias, "bias", scores, "x")
+    cdef cnp.ndarray mask = as_mask(where, scores)
+    cdef cnp.npy_intp shape[MAX_AXES]
+    cdef int ndim = reduce_shape(shape, scores, reduced, keepdims)
+    cdef cnp.ndarray result = reduced_output(out, shape, ndim, dtype)
+    cdef Plan plan
+    start_plan(&plan, kernel_for(&logsumexp_kernels, dtype), scores)
+    if out is not None:
+        scores = apart_from(result, scores)
+        biases = apart_from(result, biases)
+        mask = apart_from(result, mask)
+    attach_scores(&plan, scores, biases, mask)
+    attach_per_row(&plan, SECOND_OUT, result, reduced)
+    walk_panels(&plan, reduced, False)
+    return returned(out, result)
+
+
+def logsumexp_backward(grad, x, axis, bias, where, out):
+    cdef cnp.ndarray grads = as_array(grad, "grad"), scores = as_array(x, "x")
+    cdef cnp.dtype dtype = result_dtype(promote(promote(None, grad, grads), x, scores))
+    cdef AxisSet reduced = as_axes(axis, cnp.PyArray_NDIM(scores))
+    cdef cnp.npy_intp shape[MAX_AXES]
+    cdef bint keepdims = cnp.PyArray_NDIM(grads) == cnp.PyArray_NDIM(scores)
+    cdef int ndim = reduce_shape(shape, scores, reduced, keepdims)
+    if not has_shape(grads, shape, ndim):
+        raise ValueError(
+            f"grad has shape {np.shape(grads)}, but logsumexp of x has shape "
+            f"{shape_tuple(shape, ndim)}"
+        )
+    cdef cnp.ndarray biases = as_broadcast(bias, "bias", scores, "x")
+    cdef cnp.ndarray mask = as_mask(where, scores)
+    cdef cnp.ndarray result = output(out, "out", scores, dtype)
+    grads = apart_from(result, in_dtype(grad, grads, dtype))
+    scores = safe_from(result, in_dtype(x, scores, dtype))
+    biases = safe_from(result, biases)
+    mask = apart_from(result, mask)
+    cdef Plan plan
+    start_plan(&plan, kernel_for(&logsumexp_backward_kernels, dtype), result)
+    plan.keeps = True
+    attach_scores(&plan, scores, biases, mask)
+    attach_per_row(&plan, GRAD, grads, reduced)
+    attach(&plan, OUT, result)
+    walk_panels(&plan, reduced, False)
+    return returned(out, result)

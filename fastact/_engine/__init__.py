@@ -1,0 +1,1 @@
+"""From arrays to tiles of adjacent items, and from tiles to threads. Knows no formula."""

@@ -1,0 +1,51 @@
+"""Chooses the kernels' build for this CPU. Compiled for the baseline, so it runs anywhere."""
+
+import importlib
+import os
+
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+
+
+cdef extern from *:
+    """
+    #if defined(__x86_64__)
+    #define CPU_HAS(feature) __builtin_cpu_supports(feature)
+    #else
+    #define CPU_HAS(feature) 0
+    #endif
+    """
+    # The builtin also checks that the operating system saves these registers.
+    const bint HAS_AVX2 "(CPU_HAS(\"avx2\") && CPU_HAS(\"fma\") && CPU_HAS(\"bmi2\"))"
+    const bint HAS_AVX512_CORE "(CPU_HAS(\"avx512f\") && CPU_HAS(\"avx512dq\"))"
+    const bint HAS_AVX512_WIDTHS "(CPU_HAS(\"avx512bw\") && CPU_HAS(\"avx512vl\"))"
+
+
+available_isas = ["baseline"]
+if HAS_AVX2:  # F16C is older, and every CPU with AVX2 has it
+    available_isas.append("avx2")
+    if HAS_AVX512_CORE and HAS_AVX512_WIDTHS:
+        available_isas.append("avx512")
+
+isa = os.environ.get("FASTACT_ISA") or available_isas[-1]
+if isa not in available_isas:
+    raise ImportError(
+        f"FASTACT_ISA is {isa!r}, but on this CPU it must be one of {', '.join(available_isas)}"
+    )
+
+single_build = importlib.import_module(f"fastact._kernels.{isa}_float32")
+double_build = importlib.import_module(f"fastact._kernels.{isa}_float64")
+
+
+cdef Kernel kernel_in(build, str name, double cost) except *:
+    capsule = build.__pyx_capi__[name + "_kernel"]
+    cdef Kernel kernel
+    kernel.run = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+    kernel.itemsize = build.bits // 8
+    kernel.lanes = build.lanes
+    kernel.picoseconds = round(cost * 1000 * kernel.itemsize / build.register_bytes)
+    return kernel
+
+
+cdef Kernels find_kernels(str name, double cost) except *:
+    """`cost` is the nanoseconds that one register of items takes; it sizes thread teams."""
+    return Kernels(kernel_in(single_build, name, cost), kernel_in(double_build, name, cost))

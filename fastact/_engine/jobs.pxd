@@ -1,0 +1,28 @@
+from .._kernels.interface cimport Outcome, Tile
+from .plan cimport Plan
+from .staging cimport Stage
+from .team cimport Team
+
+
+cdef enum:
+    # Sums are taken over this many ranges of pieces, whatever the number of threads.
+    SHARES = 256
+
+
+# A plan cut into pieces. Each walk extends this struct, as its first member.
+cdef struct Job:
+    const Plan* plan
+    Py_ssize_t pieces
+    Outcome (*visit)(Job*, Stage*, Py_ssize_t piece) noexcept nogil
+    Py_ssize_t parts  # if more than 1, threads share each piece in up to so many parts
+    bint stages_items
+    bint sums
+    bint small
+    Team team
+    Stage* stages
+    Outcome* outcomes
+
+
+cdef void start_job(Job* job, Plan* plan, Py_ssize_t items) noexcept
+cdef Outcome run_job(Job* job) except *
+cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil

@@ -1,0 +1,81 @@
+"""Runs a job: picks its threads, releases the GIL, and adds up the outcomes in a fixed order."""
+
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free
+
+from .._kernels.interface cimport STREAMS, add_exactly
+from .policy cimport SMALL_CALL, finish_call, start_call, team_size
+from .staging cimport new_stages
+from .team cimport share_out
+
+
+cdef struct Tally:
+    Outcome outcome
+    double lost
+
+
+cdef inline void count_in(Tally* tally, Outcome outcome) noexcept nogil:
+    tally.lost += add_exactly(&tally.outcome.total, outcome.total)
+    tally.outcome.bad_probability |= outcome.bad_probability
+
+
+cdef inline Outcome result_of(const Tally* tally) noexcept nogil:
+    return Outcome(tally.outcome.total + tally.lost, tally.outcome.bad_probability)
+
+
+cdef inline Py_ssize_t shares_of(const Job* job) noexcept nogil:
+    return min(job.pieces, <Py_ssize_t>SHARES) if job.sums else job.pieces
+
+
+cdef void visit_shares(void* context, int worker, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Stage* stage = job.stages + worker if job.stages != NULL else NULL
+    cdef Py_ssize_t share, piece, shares = shares_of(job)
+    cdef Tally tally
+    for share in range(first, last):
+        if not job.sums:
+            job.visit(job, stage, share)
+            continue
+        tally = Tally(Outcome(0, False), 0)
+        for piece in range(job.pieces * share // shares, job.pieces * (share + 1) // shares):
+            count_in(&tally, job.visit(job, stage, piece))
+        job.outcomes[share] = result_of(&tally)
+
+
+cdef void start_job(Job* job, Plan* plan, Py_ssize_t items) noexcept:
+    """Settles the team's size, so that the walk can cut its pieces to suit."""
+    cdef int64_t work = items * plan.kernel.picoseconds // 1000
+    job.plan = plan
+    job.parts = 1
+    job.small = work < SMALL_CALL
+    job.team = Team(1 if job.small else team_size(work), plan.flush, 0, 0)
+
+
+cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
+    cdef int slot
+    tile.settings = plan.settings
+    for slot in range(STREAMS):
+        tile.streams[slot].data = NULL
+
+
+cdef Outcome run_job(Job* job) except *:
+    cdef Py_ssize_t share, shares = shares_of(job)
+    cdef Outcome outcomes[SHARES]
+    cdef Team alone = Team(1, job.team.flush, 0, 0)
+    job.team.size = max(1, min(job.team.size, max(shares, job.parts)))
+    job.outcomes = outcomes
+    job.stages = new_stages(job.plan, job.team.size) if job.stages_items else NULL
+    if job.small:
+        share_out(&alone, visit_shares, job, shares)
+    else:
+        start_call()
+        with nogil:
+            share_out(&job.team if job.parts == 1 else &alone, visit_shares, job, shares)
+        finish_call(&job.team)
+    free(job.stages)
+
+    cdef Tally tally = Tally(Outcome(0, False), 0)
+    if job.sums:
+        for share in range(shares):
+            count_in(&tally, outcomes[share])
+    return result_of(&tally)

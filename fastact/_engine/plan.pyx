@@ -1,0 +1,109 @@
+cimport numpy as cnp
+from libc.string cimport memset
+
+from .._kernels.interface cimport (
+    BIAS, FLOAT64, OPERANDS, OUT, WHERE,
+)
+from .floats cimport FLUSH_ALL
+from .formats cimport format_of, is_float
+
+cnp.import_array()
+
+cdef Py_ssize_t BYPASS_BYTES = 24 << 20
+
+
+cdef void start_plan(Plan* plan, const Kernel* kernel, cnp.ndarray like) noexcept:
+    cdef int k
+    plan.kernel = kernel[0]
+    plan.flush = FLUSH_ALL
+    plan.keeps = False
+    memset(&plan.settings, 0, sizeof(plan.settings))
+    plan.settings.first = 1
+    plan.settings.plain = True
+    for k in range(OPERANDS):
+        plan.operands[k].data = NULL
+    plan.ndim = cnp.PyArray_NDIM(like)
+    for k in range(plan.ndim):
+        plan.axis[k].size = cnp.PyArray_DIM(like, k)
+        memset(plan.axis[k].strides, 0, sizeof(plan.axis[k].strides))
+
+
+cdef int attach(Plan* plan, int slot, cnp.ndarray array) except -1:
+    """The array, if not None, must broadcast to the plan's shape and outlive the plan."""
+    if array is not None:
+        attach_without(plan, slot, array, first_axes(plan.ndim - cnp.PyArray_NDIM(array)))
+
+
+cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing) except -1:
+    """The array has all of the plan's axes but the missing ones."""
+    cdef Operand* operand = &plan.operands[slot]
+    cdef int k, own = 0
+    operand.data = cnp.PyArray_BYTES(array)
+    operand.format = format_of(array)
+    operand.itemsize = cnp.PyArray_ITEMSIZE(array)
+    operand.swapped = cnp.PyArray_ISBYTESWAPPED(array)
+    operand.per_row = False
+    # Kernels convert 16-bit floats themselves; staging converts the rest.
+    operand.loadable = is_float(operand.format) and (
+        (operand.format == FLOAT64) == (plan.kernel.itemsize == 8)
+    )
+    if slot == BIAS or slot == WHERE or operand.loadable and operand.itemsize == 2:
+        plan.settings.plain = False
+    for k in range(plan.ndim):
+        if not missing >> k & 1:
+            if cnp.PyArray_DIM(array, own) != 1:
+                plan.axis[k].strides[slot] = cnp.PyArray_STRIDE(array, own)
+            own += 1
+
+
+cdef int attach_per_row(Plan* plan, int slot, cnp.ndarray array, AxisSet reduced) except -1:
+    """The array has one item per row, with or without the reduced axes at length 1."""
+    attach_without(plan, slot, array, 0 if cnp.PyArray_NDIM(array) == plan.ndim else reduced)
+    plan.operands[slot].per_row = True
+
+
+cdef void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items) noexcept:
+    """An output far too large for the cache goes past it, unless its lines are read anyway."""
+    cdef const Operand* out = &plan.operands[OUT]
+    cdef int slot
+    if out.data == NULL or items * out.itemsize < BYPASS_BYTES or not is_adjacent(plan, fastest, OUT):
+        return
+    for slot in range(OUT):
+        if plan.operands[slot].data == out.data:
+            return
+    plan.settings.bypass_cache = True
+    plan.settings.plain = False
+
+
+cdef inline bint continues(const Axis* inner, const Axis* outer) noexcept nogil:
+    cdef int slot
+    for slot in range(OPERANDS):
+        if outer.strides[slot] != inner.strides[slot] * inner.size:
+            return False
+    return True
+
+
+cdef void gather_axes(Axes* axes, const Plan* plan, AxisSet chosen, int leader) noexcept nogil:
+    """Sort the chosen axes as the leading operand lies in memory, and merge those that allow it."""
+    cdef int k, place, count = 0
+    axes.size = 1
+    for k in reversed(range(plan.ndim)):
+        if chosen >> k & 1 and plan.axis[k].size != 1:
+            axes.size *= plan.axis[k].size
+            place = count
+            while place and pace(&axes.axis[place - 1], leader) > pace(&plan.axis[k], leader):
+                axes.axis[place] = axes.axis[place - 1]
+                place -= 1
+            axes.axis[place] = plan.axis[k]
+            count += 1
+
+    if count == 0 or axes.size == 0:
+        set_trivial(axes, axes.size)
+        return
+    axes.count = 1
+    for k in range(1, count):
+        if continues(&axes.axis[axes.count - 1], &axes.axis[k]):
+            axes.axis[axes.count - 1].size *= axes.axis[k].size
+        else:
+            axes.axis[axes.count] = axes.axis[k]
+            axes.count += 1

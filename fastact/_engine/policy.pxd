@@ -1,0 +1,14 @@
+from libc.stdint cimport int64_t
+
+from .team cimport Team
+
+
+cdef enum:
+    # Nanoseconds of work below which a call keeps the GIL, and takes no notice of threads.
+    SMALL_CALL = 1500
+
+
+cpdef int get_limit() noexcept
+cdef int team_size(int64_t work) noexcept
+cdef void start_call() noexcept
+cdef void finish_call(const Team* team) noexcept

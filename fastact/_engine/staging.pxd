@@ -1,0 +1,40 @@
+from .._kernels.interface cimport OPERANDS, Tile
+from .plan cimport Axes, Plan
+
+
+cdef enum:
+    STAGE_BYTES = 16384  # per operand: a tile's operands stay within the L1 or L2 cache
+
+
+# A range of the flat indices of some axes.
+cdef struct Span:
+    const Axes* axes
+    Py_ssize_t start, count
+
+
+# The items of a tile: one span gives its lines, the other the items along each.
+cdef struct Window:
+    Span lines, items
+
+
+# What a buffer holds, so that a broadcast operand is packed once.
+cdef struct Contents:
+    const char* source
+    Py_ssize_t lines, length
+
+
+# One thread's buffers for operands that a kernel cannot use where they lie.
+cdef struct Stage:
+    char* buffers[OPERANDS]
+    Contents contents[OPERANDS]
+    char* kept
+
+
+cdef Stage* new_stages(const Plan* plan, int count) except NULL
+cdef void bind(
+    Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense
+) noexcept nogil
+cdef void write_back(
+    const Tile* tile, const Plan* plan, const Window* window, unsigned slots, const Stage* stage
+) noexcept nogil
+cdef unsigned slots_of(const Plan* plan, bint per_row) noexcept nogil

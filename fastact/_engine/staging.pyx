@@ -1,0 +1,178 @@
+"""Presents a window of each operand to a kernel: where it lies if possible, else in a buffer."""
+
+from libc.stdlib cimport malloc
+from libc.string cimport memset
+
+from .._kernels.interface cimport FLOAT32, FLOAT64, OUT, Stream
+from .copies cimport Block, convert_items, copy_items
+from .plan cimport Axis, Operand
+
+
+cdef enum:
+    ALIGNMENT = 64
+    # Skewed, so that the same place in each buffer falls in a different cache set.
+    BUFFER_BYTES = STAGE_BYTES + 5 * ALIGNMENT
+    PER_ROW_BYTES = 512
+
+
+cdef size_t buffer_bytes(const Operand* operand) noexcept:
+    if operand.data == NULL:
+        return 0
+    return PER_ROW_BYTES if operand.per_row else BUFFER_BYTES
+
+
+cdef Stage* new_stages(const Plan* plan, int count) except NULL:
+    """One allocation, to be released with `free`. Its size does not depend on the arrays'."""
+    cdef size_t each = BUFFER_BYTES
+    cdef int slot, worker
+    for slot in range(OPERANDS):
+        each += buffer_bytes(&plan.operands[slot])
+    cdef Stage* stages = <Stage*>malloc(count * (sizeof(Stage) + each) + ALIGNMENT)
+    if stages == NULL:
+        raise MemoryError("fastact could not allocate its staging buffers")
+    cdef char* place = <char*>(stages + count)
+    place += -<size_t>place % <size_t>ALIGNMENT
+    for worker in range(count):
+        stages[worker].kept = place
+        place += BUFFER_BYTES
+        for slot in range(OPERANDS):
+            stages[worker].buffers[slot] = place
+            stages[worker].contents[slot].source = NULL
+            place += buffer_bytes(&plan.operands[slot])
+    return stages
+
+
+cdef unsigned slots_of(const Plan* plan, bint per_row) noexcept nogil:
+    cdef unsigned slots = 0
+    cdef int slot
+    for slot in range(OPERANDS):
+        if plan.operands[slot].data != NULL and plan.operands[slot].per_row == per_row:
+            slots |= 1 << slot
+    return slots
+
+
+# Where a flat index lies in each operand.
+cdef struct Place:
+    Py_ssize_t offsets[OPERANDS]
+    Py_ssize_t run  # indices left before the fastest axis wraps round
+
+
+cdef inline void locate(Place* place, const Axes* axes, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t along
+    cdef int k, slot
+    memset(place.offsets, 0, sizeof(place.offsets))
+    for k in range(axes.count):
+        along = index
+        if k + 1 < axes.count:
+            along = index % axes.axis[k].size
+            index //= axes.axis[k].size
+        if k == 0:
+            place.run = axes.axis[0].size - along
+        if along:
+            for slot in range(OPERANDS):
+                place.offsets[slot] += along * axes.axis[k].strides[slot]
+
+
+cdef inline bint evenly_spaced(const Span* span, const Place* start, int slot) noexcept nogil:
+    cdef const Axis* axis = &span.axes.axis[0]
+    cdef int k
+    if span.count > start.run:
+        for k in range(1, span.axes.count):
+            if axis[k].strides[slot] != axis[k - 1].strides[slot] * axis[k - 1].size:
+                return False
+    return True
+
+
+cdef inline Block block_at(
+    const Plan* plan, const Window* window, int slot, const Place* line, const Place* item
+) noexcept nogil:
+    return Block(
+        plan.operands[slot].data + line.offsets[slot] + item.offsets[slot],
+        window.lines.axes.axis[0].strides[slot],
+        window.items.axes.axis[0].strides[slot],
+    )
+
+
+cdef inline int staged_itemsize(const Plan* plan, int slot) noexcept nogil:
+    return plan.operands[slot].itemsize if plan.operands[slot].loadable else plan.kernel.itemsize
+
+
+cdef void transfer(const Plan* plan, const Window* window, int slot, char* buffer) noexcept nogil:
+    """Copy an input's window to its buffer, or an output's back, in evenly spaced blocks."""
+    cdef const Operand* operand = &plan.operands[slot]
+    cdef int itemsize = staged_itemsize(plan, slot)
+    cdef Block array, staged = Block(buffer, window.items.count * itemsize, itemsize)
+    cdef Place line, item
+    cdef Py_ssize_t lines, length, lines_done = 0, items_done
+    while lines_done < window.lines.count:
+        locate(&line, window.lines.axes, window.lines.start + lines_done)
+        lines = window.lines.count - lines_done
+        if not evenly_spaced(&window.lines, &line, slot):
+            lines = min(lines, line.run)
+        items_done = 0
+        while items_done < window.items.count:
+            locate(&item, window.items.axes, window.items.start + items_done)
+            length = window.items.count - items_done
+            if not evenly_spaced(&window.items, &item, slot):
+                length = min(length, item.run)
+            array = block_at(plan, window, slot, &line, &item)
+            staged.data = buffer + lines_done * staged.pitch + items_done * itemsize
+            if slot >= OUT:
+                copy_items(staged, array, lines, length, operand)
+            elif operand.loadable:
+                copy_items(array, staged, lines, length, operand)
+            else:
+                convert_items(array, staged, lines, length, operand, itemsize)
+            items_done += length
+        lines_done += lines
+
+
+cdef void bind(
+    Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense
+) noexcept nogil:
+    """Point the tile's streams at the window. If `dense`, each line follows the last directly."""
+    cdef Py_ssize_t lines = window.lines.count, length = window.items.count
+    cdef Place line, item
+    cdef Block block
+    cdef const Operand* operand
+    cdef Contents* held
+    cdef Stream* stream
+    cdef bint even
+    cdef int slot
+    locate(&line, window.lines.axes, window.lines.start)
+    locate(&item, window.items.axes, window.items.start)
+    for slot in range(OPERANDS):
+        if not slots >> slot & 1:
+            continue
+        operand = &plan.operands[slot]
+        stream = &tile.streams[slot]
+        block = block_at(plan, window, slot, &line, &item)
+        even = evenly_spaced(&window.lines, &line, slot) and evenly_spaced(&window.items, &item, slot)
+        stream[0] = Stream(block.data, block.pitch, operand.format)
+        if (
+            even and operand.loadable and not operand.swapped
+            and (block.stride == operand.itemsize or length <= 1)
+            and (not dense or block.pitch == length * operand.itemsize or lines == 1)
+        ):
+            continue
+
+        stream.data = stage.buffers[slot]
+        stream.pitch = length * staged_itemsize(plan, slot)
+        if not operand.loadable:
+            stream.format = FLOAT32 if plan.kernel.itemsize == 4 else FLOAT64
+        held = &stage.contents[slot]
+        if slot < OUT and not (
+            even and held.source == block.data and held.lines == lines and held.length == length
+        ):
+            transfer(plan, window, slot, stream.data)
+            held.source = block.data if even else NULL
+            held.lines, held.length = lines, length
+
+
+cdef void write_back(
+    const Tile* tile, const Plan* plan, const Window* window, unsigned slots, const Stage* stage
+) noexcept nogil:
+    cdef int slot
+    for slot in range(OUT, OPERANDS):
+        if slots >> slot & 1 and tile.streams[slot].data == stage.buffers[slot]:
+            transfer(plan, window, slot, stage.buffers[slot])

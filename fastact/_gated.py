@@ -1,0 +1,126 @@
+"""Gated units: f(gate) * value in one pass.
+
+The arguments are keyword-only because libraries disagree on which half is the gate. The two halves
+of one array, `gate=h[:, :n], value=h[:, n:]`, run at full speed. A backward pass returns
+`(grad_gate, grad_value)`, and its `out` is a pair of arrays that do not overlap each other.
+"""
+
+from numpy.typing import ArrayLike
+
+from ._calls.gated import GatedUnit
+from ._typing import Array, Result
+
+
+_glu = GatedUnit("glu", "sigmoid", cost=1.6)
+
+
+def glu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
+    """sigmoid(gate) * value.
+
+    >>> glu(gate=[-1, 2], value=[3, 3]).round(4)
+    array([0.8068, 2.6424])
+    """
+    return _glu.forward(gate, value, out)
+
+
+def glu_backward(
+    grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
+) -> tuple[Result, Result]:
+    """(grad * value * sigmoid'(gate), grad * sigmoid(gate)).
+
+    >>> [each.round(4) for each in glu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
+    [array([0.5898, 0.315 ]), array([0.2689, 0.8808])]
+    """
+    return _glu.backward(grad, gate, value, out)
+
+
+_swiglu = GatedUnit("swiglu", "silu", cost=1.6)
+
+
+def swiglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
+    """silu(gate) * value.
+
+    >>> swiglu(gate=[-1, 2], value=[3, 3]).round(4)
+    array([-0.8068,  5.2848])
+    """
+    return _swiglu.forward(gate, value, out)
+
+
+def swiglu_backward(
+    grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
+) -> tuple[Result, Result]:
+    """(grad * value * silu'(gate), grad * silu(gate)).
+
+    >>> [each.round(4) for each in swiglu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
+    [array([0.217 , 3.2724]), array([-0.2689,  1.7616])]
+    """
+    return _swiglu.backward(grad, gate, value, out)
+
+
+_geglu = GatedUnit("geglu", "gelu", cost=2.6)
+
+
+def geglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
+    """gelu(gate) * value.
+
+    >>> geglu(gate=[-1, 2], value=[3, 3]).round(4)
+    array([-0.476 ,  5.8635])
+    """
+    return _geglu.forward(gate, value, out)
+
+
+def geglu_backward(
+    grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
+) -> tuple[Result, Result]:
+    """(grad * value * gelu'(gate), grad * gelu(gate)).
+
+    >>> [each.round(4) for each in geglu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
+    [array([-0.2499,  3.2557]), array([-0.1587,  1.9545])]
+    """
+    return _geglu.backward(grad, gate, value, out)
+
+
+_geglu_tanh = GatedUnit("geglu_tanh", "gelu_tanh", cost=1.9)
+
+
+def geglu_tanh(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
+    """gelu_tanh(gate) * value.
+
+    >>> geglu_tanh(gate=[-1, 2], value=[3, 3]).round(4)
+    array([-0.4764,  5.8638])
+    """
+    return _geglu_tanh.forward(gate, value, out)
+
+
+def geglu_tanh_backward(
+    grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
+) -> tuple[Result, Result]:
+    """(grad * value * gelu_tanh'(gate), grad * gelu_tanh(gate)).
+
+    >>> [each.round(4) for each in geglu_tanh_backward([1, 1], gate=[-1, 2], value=[3, 3])]
+    [array([-0.2489,  3.2583]), array([-0.1588,  1.9546])]
+    """
+    return _geglu_tanh.backward(grad, gate, value, out)
+
+
+_reglu = GatedUnit("reglu", "relu", cost=0.8)
+
+
+def reglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
+    """relu(gate) * value.
+
+    >>> reglu(gate=[-1, 2], value=[3, 3]).round(4)
+    array([0., 6.])
+    """
+    return _reglu.forward(gate, value, out)
+
+
+def reglu_backward(
+    grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
+) -> tuple[Result, Result]:
+    """(grad * value * relu'(gate), grad * relu(gate)).
+
+    >>> [each.round(4) for each in reglu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
+    [array([0., 3.]), array([0., 2.])]
+    """
+    return _reglu.backward(grad, gate, value, out)

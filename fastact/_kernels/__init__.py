@@ -1,0 +1,1 @@
+"""The formulas and their loops. No Python objects, and nothing of NumPy."""

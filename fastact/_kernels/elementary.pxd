@@ -1,0 +1,134 @@
+"""exp, expm1, log1p and the Gaussian tail, each only as general as the formulas need."""
+
+from .vector cimport (
+    HAS_FMA, HUGE_REAL, ROUNDER, TINY, Vec, exponent, lookup, mantissa, maximum, minimum, mul_add,
+    real, scale, select,
+)
+
+
+cdef extern from "<coefficients.h>" namespace "fastact" nogil:
+    const real LN2_HIGH, LN2_LOW
+    const real* POWERS
+    const real* POWER_ERRORS
+    const int ZERO_EXPONENT, INFINITE_EXPONENT
+    Vec exp_series(Vec)
+    Vec expm1_series(Vec)
+    Vec atanh_series(Vec)
+    Vec tail_numerator(Vec)
+    Vec tail_denominator(Vec)
+
+
+cdef extern from "<math.h>" nogil:
+    const double M_LN2, M_LOG2E
+    double fabs(double)
+
+
+# A rough exponential saves three operations. It is off by up to 1 + |x| / 3 ULP more, which
+# suits bounds that allow for the rounding of x itself.
+cdef enum Care:
+    ROUGH
+    PRECISE
+
+
+cdef inline real exp_floor() noexcept nogil:
+    """The argument at which the exponential here is 0."""
+    return (ZERO_EXPONENT + 0.25) * M_LN2
+
+
+cdef inline real exp_ceiling() noexcept nogil:
+    """The argument at which it is infinite."""
+    return (INFINITE_EXPONENT + 0.25) * M_LN2
+
+
+cdef inline Vec to_steps(Vec x) noexcept nogil:
+    return mul_add(x, M_LOG2E, ROUNDER)
+
+
+cdef inline Vec remainder_of(Vec x, Vec steps, Care care) noexcept nogil:
+    """r in x = n ln 2 + r."""
+    cdef Vec n = steps - ROUNDER
+    cdef Vec r = mul_add(n, -LN2_HIGH, x)
+    if care == PRECISE or not HAS_FMA:
+        r = mul_add(n, -LN2_LOW, r)
+    return r
+
+
+cdef inline Vec exp_in_range(Vec x, Care care) noexcept nogil:
+    """exp(x) = 2^n exp(r), for x from the floor to the ceiling."""
+    cdef Vec steps = to_steps(x)
+    cdef Vec r = remainder_of(x, steps, care)
+    cdef Vec power = lookup(POWERS, steps)
+    cdef Vec excess = r * exp_series(r)
+    if care == PRECISE:
+        excess = mul_add(r, exp_series(r), lookup(POWER_ERRORS, steps))
+    return scale(mul_add(power, excess, power), steps)
+
+
+cdef inline Vec exp_nonpositive(Vec x, Care care) noexcept nogil:
+    return exp_in_range(maximum(exp_floor(), x), care)
+
+
+cdef inline Vec exp(Vec x, Care care) noexcept nogil:
+    return exp_nonpositive(minimum(exp_ceiling(), x), care)
+
+
+cdef inline Vec expm1_in_range(Vec x) noexcept nogil:
+    """exp(x) - 1 = 2^n expm1(r) + (2^n - 1), from the floor up to overflow; rough above 0."""
+    cdef Vec steps = to_steps(x)
+    cdef Vec r = remainder_of(x, steps, ROUGH)
+    cdef Vec power = scale(lookup(POWERS, steps), steps)
+    cdef Vec excess = r + mul_add(r * r, expm1_series(r), lookup(POWER_ERRORS, steps))
+    return mul_add(power, excess, power - 1)
+
+
+cdef inline Vec expm1(Vec x) noexcept nogil:
+    return expm1_in_range(maximum(exp_floor(), x))
+
+
+cdef inline Vec log1p_unit(Vec x) noexcept nogil:
+    """log(1 + x) = 2 atanh(s) for 0 <= x <= 1, with s = x / (2 + x).
+
+    Writing 2 s as x - s x keeps the rounding of s out of the leading term.
+    """
+    cdef Vec s = x / (2 + x)
+    cdef Vec z = s * s
+    return mul_add(-s, mul_add(-z, atanh_series(z), x), x)
+
+
+cdef inline Vec log1p(Vec x) noexcept nogil:
+    """log(1 + x) for finite x >= 0."""
+    cdef Vec k = exponent(1 + x)
+    cdef Vec fraction = select(x >= 1, mantissa(1 + x) - 1, x)
+    return mul_add(select(x >= 1, k, 0), M_LN2, log1p_unit(fraction))
+
+
+cdef inline Vec tail_ratio(Vec a) noexcept nogil:
+    """Phi(-a) exp(a^2 / 2), for a from 0 to where the exponential underflows."""
+    return tail_numerator(a) / tail_denominator(a)
+
+
+cdef inline Vec times(Vec factor, Vec x) noexcept nogil:
+    """factor * x, but 0 for a zero factor whatever x is."""
+    return select(factor == 0, 0, factor * x)
+
+
+cdef inline Vec keep_nan(Vec x, Vec result) noexcept nogil:
+    return select(x != x, x, result)
+
+
+cdef struct Divisor:
+    real value
+    real reciprocal  # 0 where it would overflow or lose digits
+
+
+cdef inline Divisor divisor_of(real value) noexcept nogil:
+    cdef Divisor divisor
+    divisor.value = value
+    divisor.reciprocal = 1 / value if TINY <= fabs(value) <= HUGE_REAL / 4 else 0
+    return divisor
+
+
+cdef inline Vec divide(Vec x, Divisor divisor) noexcept nogil:
+    if divisor.reciprocal != 0:
+        return x * divisor.reciprocal
+    return x / divisor.value

@@ -1,0 +1,216 @@
+"""The softmax family. A kernel is a few passes over a panel, with a lane per row in between.
+
+The maximum is found before any sum, so the sums of a long row's tiles need no rescaling.
+"""
+
+from .activations cimport Formula
+from .cursor cimport (
+    Cursor, address, fetch_ahead, has, has_option, padded, read, read_mask, write,
+)
+from .elementary cimport ROUGH, divide, exp, exp_nonpositive, log1p, times
+from .interface cimport BIAS, GRAD, KEPT, OUT, SECOND_OUT, WHERE, X, Outcome, Panel, Tile
+from .passes cimport emit, over_rows, read_per_row, survey, write_per_row
+from .sums cimport EXACT, FIRST, TOP, Known, Totals
+from .vector cimport INF, TINY, Mask, Vec, load, maximum, real, select, store
+
+
+cdef inline Vec cooled(const Cursor* at, Vec x) noexcept nogil:
+    """x / temperature"""
+    if at.plain:
+        return x
+    return divide(x, at.parameters.by_first)
+
+
+cdef inline Vec score(const Cursor* at) noexcept nogil:
+    """Without a bias the temperature waits until the maximum is subtracted: it cannot overflow."""
+    cdef Vec x = read(at, X)
+    if has_option(at, BIAS):
+        x = cooled(at, x) + read(at, BIAS)
+    if has_option(at, WHERE):
+        x = select(read_mask(at, WHERE), x, -INF)
+    return padded(at, x, -INF)
+
+
+cdef inline Vec below(Vec x, Vec top) noexcept nogil:
+    """x - top, but 0 where both are infinite."""
+    return select(x == top, 0, x - top)
+
+
+cdef inline Vec gap(const Cursor* at, Vec x) noexcept nogil:
+    """The score less the row's largest."""
+    if has_option(at, BIAS):
+        return below(x, at.known.top)
+    return cooled(at, below(x, at.known.top))
+
+
+cdef inline void top_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    at.found.top = maximum(score(at), at.found.top)
+
+
+cdef inline void top_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, top_step, TOP)
+
+
+cdef inline Vec finite_top(Vec top) noexcept nogil:
+    """In a row with nothing but -inf, no score may tie with the top."""
+    return select(top == -INF, 0, top)
+
+
+cdef inline void find_top(Panel* panel, Known* known) noexcept nogil:
+    cdef Totals totals
+    survey(panel, top_pass, known, &totals)
+    known.top = finite_top(totals.top)
+
+
+cdef inline void exp_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    """Count the largest scores apart: added to their 1, the small terms would round away."""
+    cdef Vec x = score(at)
+    cdef Vec e = exp_nonpositive(gap(at, x), ROUGH)
+    cdef Mask is_top = x == at.known.top
+    at.found.exact = select(is_top, at.found.exact + e, at.found.exact)
+    at.found.first.recent = select(is_top, at.found.first.recent, at.found.first.recent + e)
+    if has(at, KEPT):
+        store(address(at, KEPT, sizeof(real)), e, at.count, False)
+    if not at.across:
+        fetch_ahead(at, X, at.tile.lines)
+
+
+cdef inline void exp_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, exp_step, EXACT | FIRST)
+
+
+cdef inline Vec exponential(const Cursor* at) noexcept nogil:
+    return load(address(at, KEPT, sizeof(real)), at.count)
+
+
+# The sum of exp(gap) over each row. A row with nothing but -inf is empty, and all three are 0.
+cdef struct Partition:
+    Mask empty
+    Vec excess  # the sum less 1
+    Vec inverse
+
+
+cdef inline Partition partition(Panel* panel, const Known* known) noexcept nogil:
+    cdef Totals totals
+    cdef Partition z
+    survey(panel, exp_pass, known, &totals)
+    cdef Vec total = totals.exact + totals.first
+    z.empty = total == 0
+    z.excess = select(z.empty, 0, (totals.exact - 1) + totals.first)
+    z.inverse = select(z.empty, 0, 1 / total)
+    return z
+
+
+cdef inline void softmax_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    cdef Vec p = exponential(at) * at.known.factor
+    write(at, OUT, select(p < TINY, 0, p))
+
+
+cdef inline void softmax_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, softmax_step, 0)
+
+
+cdef inline Outcome softmax(Panel* panel) noexcept nogil:
+    cdef Known known
+    find_top(panel, &known)
+    known.factor = partition(panel, &known).inverse
+    emit(panel, softmax_pass, exp_pass, &known)
+    return Outcome(0, False)
+
+
+cdef inline void log_softmax_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    write(at, OUT, gap(at, score(at)) - at.known.offset)
+
+
+cdef inline void log_softmax_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, log_softmax_step, 0)
+
+
+cdef inline Outcome log_softmax(Panel* panel) noexcept nogil:
+    cdef Known known
+    find_top(panel, &known)
+    known.offset = log1p(partition(panel, &known).excess)
+    emit(panel, log_softmax_pass, NULL, &known)
+    return Outcome(0, False)
+
+
+cdef inline Outcome logsumexp(Panel* panel) noexcept nogil:
+    cdef Known known
+    find_top(panel, &known)
+    cdef Partition z = partition(panel, &known)
+    write_per_row(panel, SECOND_OUT, select(z.empty, -INF, known.top + log1p(z.excess)))
+    return Outcome(0, False)
+
+
+cdef inline void spread_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    cdef Vec result = exponential(at) * at.known.factor * at.known.special
+    if has_option(at, WHERE):
+        result = select(read_mask(at, WHERE), result, 0)
+    write(at, OUT, result)
+
+
+cdef inline void spread_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, spread_step, 0)
+
+
+cdef inline Outcome logsumexp_backward(Panel* panel) noexcept nogil:
+    cdef Known known
+    find_top(panel, &known)
+    known.factor = partition(panel, &known).inverse
+    known.special = read_per_row(panel, GRAD)
+    emit(panel, spread_pass, exp_pass, &known)
+    return Outcome(0, False)
+
+
+cdef inline void dot_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    at.found.first.recent = at.found.first.recent + times(read(at, X), read(at, GRAD))
+
+
+cdef inline void dot_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, dot_step, FIRST)
+
+
+cdef inline void centre_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    write(at, OUT, cooled(at, times(read(at, X), read(at, GRAD) - at.known.offset)))
+
+
+cdef inline void centre_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, centre_step, 0)
+
+
+cdef inline Outcome softmax_backward(Panel* panel) noexcept nogil:
+    """y (grad - sum(y grad)) / temperature"""
+    cdef Known known
+    cdef Totals totals
+    survey(panel, dot_pass, &known, &totals)
+    known.offset = totals.first
+    emit(panel, centre_pass, NULL, &known)
+    return Outcome(0, False)
+
+
+cdef inline void grad_sum_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    at.found.first.recent = at.found.first.recent + select(read(at, X) == -INF, 0, read(at, GRAD))
+
+
+cdef inline void grad_sum_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, grad_sum_step, FIRST)
+
+
+cdef inline void discount_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    cdef Vec y = read(at, X)
+    cdef Vec result = read(at, GRAD) - exp(y, ROUGH) * at.known.factor
+    write(at, OUT, select(y == -INF, 0, cooled(at, result)))
+
+
+cdef inline void discount_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, discount_step, 0)
+
+
+cdef inline Outcome log_softmax_backward(Panel* panel) noexcept nogil:
+    """(grad - exp(y) sum(grad)) / temperature"""
+    cdef Known known
+    cdef Totals totals
+    survey(panel, grad_sum_pass, &known, &totals)
+    known.factor = totals.first
+    emit(panel, discount_pass, NULL, &known)
+    return Outcome(0, False)

@@ -1,0 +1,123 @@
+"""softmax, log_softmax and logsumexp, and their backward passes.
+
+The scores are `x / temperature + bias`. `where` is boolean and True keeps an entry; a masked one
+counts as -inf, whatever it holds. `bias` and `where` broadcast to x without being expanded.
+`axis` is an int, a tuple of ints, or None for all.
+"""
+
+from numpy.typing import ArrayLike
+
+from ._calls import softmax as _calls
+from ._typing import Array, Axes, Number, Result
+
+
+def softmax(
+    x: ArrayLike,
+    axis: Axes = -1,
+    *,
+    temperature: Number = 1.0,
+    bias: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """exp(scores) / sum(exp(scores)) along `axis`.
+
+    A row that is all masked or -inf gives zeros. Entries of +inf share the probability equally.
+    See `log_softmax` for the logarithm, and `cross_entropy` for the loss.
+
+    >>> softmax([1, 2, 9], where=[True, True, False]).round(4)
+    array([0.2689, 0.7311, 0.    ])
+    """
+    return _calls.softmax.forward(x, axis, temperature, bias, where, out)
+
+
+def softmax_backward(
+    grad: ArrayLike,
+    *,
+    y: ArrayLike,
+    axis: Axes = -1,
+    temperature: Number = 1.0,
+    out: Array | None = None,
+) -> Result:
+    """y * (grad - sum(y * grad)) / temperature, for the output y of `softmax`.
+
+    Where y is 0, grad is ignored and the result is 0.
+
+    >>> softmax_backward([1, 0], y=[0.25, 0.75])
+    array([ 0.1875, -0.1875])
+    """
+    return _calls.softmax.backward(grad, y, axis, temperature, out)
+
+
+def log_softmax(
+    x: ArrayLike,
+    axis: Axes = -1,
+    *,
+    temperature: Number = 1.0,
+    bias: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """scores - logsumexp(scores) along `axis`: the logarithm of `softmax`.
+
+    A confident row keeps its small values:
+
+    >>> print(f"{log_softmax([0, -40])[0]:.4g}")
+    -4.248e-18
+    """
+    return _calls.log_softmax.forward(x, axis, temperature, bias, where, out)
+
+
+def log_softmax_backward(
+    grad: ArrayLike,
+    *,
+    y: ArrayLike,
+    axis: Axes = -1,
+    temperature: Number = 1.0,
+    out: Array | None = None,
+) -> Result:
+    """(grad - exp(y) * sum(grad)) / temperature, for the output y of `log_softmax`.
+
+    Where y is -inf, grad is ignored and the result is 0.
+
+    >>> log_softmax_backward([1, 0], y=log_softmax([0, 0]))
+    array([ 0.5, -0.5])
+    """
+    return _calls.log_softmax.backward(grad, y, axis, temperature, out)
+
+
+def logsumexp(
+    x: ArrayLike,
+    axis: Axes = None,
+    *,
+    bias: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Result:
+    """log(sum(exp(x + bias))) along `axis`, by default over all of x. An empty row gives -inf.
+
+    >>> logsumexp([[0, 0], [1000, 1000]], axis=1).round(2).tolist()
+    [0.69, 1000.69]
+    """
+    return _calls.logsumexp(x, axis, bias, where, keepdims, out)
+
+
+def logsumexp_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike,
+    axis: Axes = None,
+    bias: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad * softmax(x + bias), with 0 at masked entries.
+
+    `grad` has the shape of the result of `logsumexp`, with or without the kept axes.
+
+    >>> logsumexp_backward([1, 2], x=[[0, 0], [5, 5]], axis=1)
+    array([[0.5, 0.5],
+           [1. , 1. ]])
+    """
+    return _calls.logsumexp_backward(grad, x, axis, bias, where, out)

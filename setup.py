@@ -1,0 +1,95 @@
+"""Builds the engine for the baseline CPU, and the kernels for each instruction set and precision."""
+
+import os
+import sysconfig
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
+
+AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mbmi2"]
+ISAS: dict[str, list[str]] = {"baseline": []}
+if sysconfig.get_platform().endswith("x86_64"):
+    ISAS |= {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]}
+
+FLAGS = ["-std=c++17", "-O2", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-ffp-contract=off"]
+# GCC 12 warns of its own intrinsics, and of the parts of a cursor that a kernel does not use.
+KERNEL_FLAGS = ["-Wno-uninitialized", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+MACROS = [("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
+DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
+HEADERS = [str(path) for path in Path("fastact").rglob("*.h")]
+USES_OPENMP = {"fastact._engine.team", "fastact._engine.policy"}
+
+
+def extension(name: str, source: Path, flags: list[str]) -> Extension:
+    # Cython caches the settings of a source file, so each variant gets its own folder, and its
+    # flags only afterwards.
+    (built,) = cythonize(
+        Extension(name, [str(source)], language="c++"),
+        build_dir=f"build/cython/{name}",
+        compiler_directives=DIRECTIVES,
+        quiet=True,
+    )
+    built.include_dirs = [numpy.get_include(), "fastact/_kernels"]
+    built.define_macros = MACROS
+    built.extra_compile_args = FLAGS + flags
+    built.depends = HEADERS
+    built.py_limited_api = True
+    return built
+
+
+def extensions() -> list[Extension]:
+    table = Path("fastact/_kernels/table.pyx")
+    kernels = [
+        extension(
+            f"fastact._kernels.{isa}_float{bits}",
+            table,
+            [*flags, *KERNEL_FLAGS, f"-DFASTACT_BITS={bits}"],
+        )
+        for isa, flags in ISAS.items()
+        for bits in (32, 64)
+    ]
+    others = [
+        extension(".".join(source.with_suffix("").parts), source, ["-O3"])
+        for source in sorted(Path("fastact").rglob("*.pyx"))
+        if source != table
+    ]
+    return kernels + others
+
+
+class BuildExtensions(build_ext):
+    def build_extensions(self) -> None:
+        self.parallel = self.parallel or os.cpu_count()
+        if self.has_openmp():
+            for built in self.extensions:
+                if built.name in USES_OPENMP:
+                    built.extra_compile_args = [*built.extra_compile_args, "-fopenmp"]
+                    built.extra_link_args = ["-fopenmp"]
+        else:
+            warnings.warn("The compiler has no OpenMP: fastact will use one thread.", stacklevel=1)
+        super().build_extensions()
+
+    def has_openmp(self) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.cpp")
+            source.write_text("#include <omp.h>\nint probe() { return omp_get_max_threads(); }\n")
+            try:
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=["-fopenmp"])
+                self.compiler.link_shared_object(
+                    objects, f"{folder}/probe.so", extra_postargs=["-fopenmp"], target_lang="c++"
+                )
+            except (CompileError, LinkError):
+                return False
+        return True
+
+
+setup(
+    ext_modules=extensions(),
+    cmdclass={"build_ext": BuildExtensions},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)

@@ -1,0 +1,1 @@
+"""What fastact is measured against. Nothing here imports fastact."""

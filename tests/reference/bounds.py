@@ -1,0 +1,77 @@
+"""Every promised error bound, once. The tests apply them, and the manual's table is `table()`."""
+
+import numpy as np
+
+FORWARD_ULP = 4
+MISH_ULP = 6
+SENSITIVE_ULP = 6
+DERIVATIVE_ULP = 8
+INPUT_ULP = 2
+CROSSING_EPS = 2
+PRODUCT_ULP = 1
+SOFTMAX_ULP = 8
+SOFTMAX_ULP_PER_GAP = 4
+LOG_EPS = 4
+BINARY_TERM_ULP = 8
+SUM_EPS = 16
+NEGLIGIBLE = {np.dtype(np.float32): 1e-35, np.dtype(np.float64): 1e-300}
+
+SENSITIVE = ("gelu", "gelu_tanh")
+CROSSING = ("gelu", "gelu_tanh", "silu", "mish", "hardswish")
+
+
+def table():
+    def names(functions):
+        return ", ".join(f"`{name}`" for name in functions)
+
+    share = "+ the input's share"
+    rows = {
+        "an activation, on every finite input": f"{FORWARD_ULP} ULP; `mish` {MISH_ULP}",
+        f"{names(SENSITIVE)}, and any with other than default parameters": (
+            f"{SENSITIVE_ULP} ULP {share}"
+        ),
+        "a derivative, from `x=` or from the stored `y=`": f"{DERIVATIVE_ULP} ULP {share}",
+        f"the derivatives of {names(CROSSING)} for -2 < x < 0, where they cross zero": (
+            f"{CROSSING_EPS} eps more"
+        ),
+        "a product with `grad` or `value`": (
+            f"the error of f or f' times that factor, + {PRODUCT_ULP} ULP per product"
+        ),
+        "softmax p, with z = score - max, for rows of any length on any axis": (
+            f"{SOFTMAX_ULP} + {SOFTMAX_ULP_PER_GAP} (abs(z) + Σ p abs(z)) ULP"
+        ),
+        "log_softmax, or one row's cross-entropy, r": f"{LOG_EPS} eps (1 + abs(r))",
+        "logsumexp r": f"{LOG_EPS} eps (1 + abs(r) + abs(max))",
+        "each softplus term of the binary loss": f"{BINARY_TERM_ULP} ULP",
+        "a sum: backward rows, losses and their gradients, `grad_weight`": (
+            f"the terms' errors + {SUM_EPS} eps Σ abs(term)"
+        ),
+        "float16 and bfloat16": "the float32 result, rounded to nearest even",
+    }
+    return "| what | bound |\n|---|---|\n" + "".join(f"| {a} | {b} |\n" for a, b in rows.items())
+
+
+def elementwise_ulp(name, kind, default_parameters=True):
+    """(ULP allowed, whether the input's share comes on top)"""
+    if kind != "value":
+        return DERIVATIVE_ULP, True
+    if name in SENSITIVE or not default_parameters:
+        return SENSITIVE_ULP, True
+    return MISH_ULP if name == "mish" else FORWARD_ULP, False
+
+
+def wider(dtype):
+    return np.dtype(np.float64 if dtype == np.float32 else np.longdouble)
+
+
+def ulp(exact, dtype):
+    """The spacing of dtype at each exact value."""
+    info = np.finfo(dtype)
+    size = np.clip(np.abs(exact), info.tiny, info.max)
+    if size.dtype == np.float64:  # several times faster than frexp, which the sweep needs
+        return (size.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64) * info.eps
+    return np.ldexp(size.dtype.type(info.eps), np.frexp(size)[1] - 1)
+
+
+def eps(dtype):
+    return float(np.finfo(dtype).eps)

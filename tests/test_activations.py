@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+
+import fastact as fa
+from fastact._calls import activation, gated
+from helpers import CALLS, FLOATS, WIDE, assert_same_bits, every_float, normal, with_oracle
+from reference import bounds
+from reference.activations import ACTIVATIONS, GATED_UNITS
+from reference.errors import Curve, assert_within, curves, dense_sample
+
+every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
+
+
+def hard_inputs(dtype):
+    """Special values, and the neighbours of every corner and of where exp leaves the range."""
+    info = np.finfo(dtype)
+    edges = [0, 0.3, 1, 2.7, 3, 6, 20, 30, info.tiny, np.log(info.max), np.log(info.tiny)]
+    points = np.array([*edges, info.smallest_subnormal, 1e-20, 1e20, info.max], dtype)
+    points = np.concatenate([points, np.nextafter(points, 0), np.nextafter(points, info.max)])
+    return np.concatenate([points, -points, [np.inf, -np.inf, np.nan]], dtype=dtype)
+
+
+def inputs(dtype, count=30_000):
+    return np.concatenate([hard_inputs(dtype), dense_sample(dtype, count, seed=1)])
+
+
+def test_the_tables_cover_every_public_function():
+    assert set(activation.ACTIVATIONS) == set(ACTIVATIONS)
+    assert {name: unit.activation for name, unit in gated.GATED_UNITS.items()} == GATED_UNITS
+    untested = set(fa.__all__) - {call.name for call in CALLS}
+    assert untested == {"__version__", "info", "get_num_threads", "set_num_threads"}
+
+
+@with_oracle
+@pytest.mark.parametrize("curve", list(curves(with_variants=True)), ids=str)
+def test_within_the_bound(curve, dtype):
+    x = inputs(dtype)
+    if curve.kind == "slope_y":
+        x = getattr(fa, curve.name)(x, **curve.parameters)
+    exact = curve.exact(x)
+    assert_within(curve.evaluate(fa, x), exact, curve.allowed(x, exact), dtype, curve.negligible(dtype))
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@pytest.mark.parametrize("curve", [c for c in curves(True) if c.kind != "slope_y"], ids=str)
+def test_an_infinite_input_gives_exactly_the_limit(curve, dtype):
+    x = np.array([-np.inf, np.inf], dtype)
+    limit = curve.exact(x)
+    limit[np.abs(limit) < 1e-100] = 0
+    np.testing.assert_array_equal(curve.evaluate(fa, x), limit.astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@every_activation
+def test_outputs_stay_in_range(name, dtype):
+    y = getattr(fa, name)(inputs(dtype))
+    low, high = np.array(ACTIVATIONS[name].outputs, dtype)
+    assert not ((y < low) | (y > high)).any()
+
+
+@every_activation
+def test_backward_matches_finite_differences(name):
+    forward, backward = getattr(fa, name), getattr(fa, name + "_backward")
+    x, grad = np.linspace(-7, 7, 201) + 0.0123, normal(201, np.float64)
+    expected = grad * (forward(x + 1e-6) - forward(x - 1e-6)) / 2e-6
+    np.testing.assert_allclose(backward(grad, x=x), expected, atol=2e-8)
+    if ACTIVATIONS[name].slope_y:
+        np.testing.assert_allclose(backward(grad, y=forward(x)), expected, atol=2e-8)
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@every_activation
+def test_bias_is_added_first(name, dtype):
+    forward, backward = getattr(fa, name), getattr(fa, name + "_backward")
+    for shape in [(5,), (700, 3), (9, 128), (3, 2, 301), (2, 5000)]:
+        x, grad, bias = normal(shape, dtype), normal(shape, dtype, 1), normal(shape[-1], dtype, 2)
+        assert_same_bits(forward(x, bias=bias), forward(x + bias))
+        assert_same_bits(backward(grad, x=x, bias=bias), backward(grad, x=x + bias))
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+def test_a_subnormal_bias_counts(dtype):
+    tiny = np.finfo(dtype).tiny
+    x, bias = np.array([4096 * tiny], dtype), np.array([tiny / 2], dtype)
+    assert_same_bits(fa.relu(x, bias=bias), x + bias)
+
+
+@every_activation
+def test_products_with_grad_follow_ieee(name):
+    x = np.tile(np.float32([-np.inf, -1.25, 0.5, np.inf, np.nan]), 4)
+    grad = np.repeat(np.float32([np.inf, np.nan, -0.0, -3]), 5)
+    with np.errstate(invalid="ignore"):
+        expected = grad * Curve(name, "slope").evaluate(fa, x)
+    assert_same_bits(getattr(fa, name + "_backward")(grad, x=x), expected)
+
+
+@every_float
+def test_hardtanh_rounds_its_bounds_to_the_dtype(dtype):
+    limits = {"min_val": -0.1, "max_val": 0.7}
+    y = fa.hardtanh(np.array([-1, 0.5, 1], dtype), **limits)
+    assert_same_bits(y, np.array([-0.1, 0.5, 0.7], dtype))
+    for grad_dtype in FLOATS:
+        assert fa.hardtanh_backward(np.ones(3, grad_dtype), y=y, **limits).tolist() == [0, 1, 0]
+
+
+def test_hardtanh_takes_infinite_bounds():
+    x = [-np.inf, -1, 1, np.inf]
+    assert fa.hardtanh(x, 0, np.inf).tolist() == [0, 0, 1, np.inf]
+    assert fa.hardtanh_backward([1] * 4, x=x, min_val=0, max_val=np.inf).tolist() == [0, 0, 1, 1]
+
+
+def product_error(error, factor, exact, products, dtype):
+    return error * np.abs(factor) + products * bounds.PRODUCT_ULP * bounds.ulp(exact, dtype)
+
+
+@with_oracle
+@pytest.mark.parametrize("name", GATED_UNITS)
+def test_gated_units_are_within_the_bound(name, dtype):
+    gate = np.concatenate([normal(3000, dtype, sigma=2), [-np.inf, np.inf, np.nan, 0]], dtype=dtype)
+    value, grad = normal(gate.shape, dtype, 1), normal(gate.shape, dtype, 2)
+    wide_grad = grad.astype(bounds.wider(dtype))
+    grad_gate, grad_value = getattr(fa, name + "_backward")(grad, gate=gate, value=value)
+    for got, kind, factor, products in [
+        (getattr(fa, name)(gate=gate, value=value), "value", value, 1),
+        (grad_value, "value", grad, 1),
+        (grad_gate, "slope", wide_grad * value, 2),
+    ]:
+        curve = Curve(GATED_UNITS[name], kind)
+        exact = curve.exact(gate)
+        allowed = product_error(curve.allowed(gate, exact), factor, exact * factor, products, dtype)
+        assert_within(got, exact * factor, allowed, dtype)
+
+
+def test_gated_products_survive_extreme_factors():
+    gate, value = np.float32([1e30]), np.float32([1e-40])
+    assert fa.swiglu(gate=gate, value=value) == gate * value
+    big, closed = np.float32([1e20, 1e20]), np.float32([-40, -np.inf])
+    grad_gate, _ = fa.glu_backward(big, gate=closed, value=big)
+    np.testing.assert_allclose(grad_gate, [1e40 * np.exp(-40), 0], rtol=1e-5)
+
+
+@with_oracle
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((7,), 0), ((500, 3), 1), ((300, 70), 1), ((70, 300), 0), ((9, 5, 11, 13), 1), ((90_000, 2), 1)],
+)
+@pytest.mark.parametrize("shared", [False, True])
+def test_prelu(shape, axis, shared, dtype):
+    x, grad = normal(shape, dtype), normal(shape, dtype, 1)
+    x.flat[0] = 0
+    weight = normal(() if shared else shape[axis], dtype, 2)
+    others = tuple(k for k in range(x.ndim) if shared or k != axis)
+    slope = np.where(x > 0, 1, np.expand_dims(weight, others))
+    assert_same_bits(fa.prelu(x, weight, axis=axis), slope * x)
+    grad_x, grad_weight = fa.prelu_backward(grad, x=x, weight=weight, axis=axis)
+    assert_same_bits(grad_x, slope * grad)
+    terms = np.minimum(x, 0).astype(bounds.wider(dtype)) * grad
+    allowed = bounds.SUM_EPS * bounds.eps(dtype) * np.abs(terms).sum(others)
+    assert_within(grad_weight, terms.sum(others), allowed, dtype)
+
+
+def test_prelu_with_one_slope_needs_no_axis():
+    x = -np.ones((2, 3, 4))
+    assert (fa.prelu(x, [0.5]) == -0.5).all()
+    assert fa.prelu_backward(x, x=x, weight=[0.5])[1].tolist() == [24]
+    assert fa.prelu(-2, [0.5]) == -1
+    assert fa.prelu([-np.inf], 0) == 0
+    assert fa.prelu_backward(np.ones((0, 2)), x=np.ones((0, 2)), weight=[1, 2])[1].tolist() == [0, 0]

@@ -1,0 +1,152 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import fastact as fa
+from helpers import assert_same_bits, normal, with_oracle
+from reference import rows
+from reference.errors import assert_within
+
+INF, NAN = np.inf, np.nan
+REDUCTIONS = ("mean", "sum", "none")
+pytestmark = pytest.mark.usefixtures("quiet_oracle")
+
+
+def check_cross_entropy(logits, target, **options):
+    expected_loss, expected_gradient = rows.cross_entropy(logits, target, **options)
+    loss, gradient = fa.cross_entropy_with_grad(logits, target, **options)
+    assert_within(loss, *expected_loss, logits.dtype)
+    assert_within(gradient, *expected_gradient, logits.dtype)
+    assert_same_bits(fa.cross_entropy(logits, target, **options), loss)
+
+
+def check_binary(logits, target, **options):
+    expected_loss, expected_gradient = rows.binary_cross_entropy(logits, target, **options)
+    loss, gradient = fa.binary_cross_entropy_with_grad(logits, target, **options)
+    assert_within(loss, *expected_loss, logits.dtype)
+    assert_within(gradient, *expected_gradient, logits.dtype)
+    assert_same_bits(fa.binary_cross_entropy_with_logits(logits, target, **options), loss)
+
+
+@with_oracle
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        *(((6,), 0), ((3, 1), 1), ((200, 2), 1), ((97, 10), 1), ((70, 130), 1), ((3, 9001), 1)),
+        *(((40_000,), 0), ((150, 70), 0), ((5, 7, 30), 1), ((4, 5, 33), 2), ((5000, 2), 0)),
+    ],
+    ids=str,
+)
+def test_cross_entropy_with_every_option(shape, axis, dtype):
+    rng = np.random.default_rng(0)
+    logits = normal(shape, dtype)
+    labels = np.asarray(rng.integers(shape[axis], size=np.delete(shape, axis)))
+    probabilities = rng.random(shape) * (rng.random(shape) < 0.7)
+    targets = [
+        {"target": labels},
+        {"target": np.where(rng.random(labels.shape) < 0.3, -100, labels)},
+        {"target": labels, "ignore_index": 1},
+        {"target": probabilities},
+    ]
+    for target, weight, smoothing, reduction in itertools.product(
+        targets, (None, rng.random(shape[axis])), (0, 0.1, 1), REDUCTIONS
+    ):
+        options = {"weight": weight, "label_smoothing": smoothing, "reduction": reduction}
+        check_cross_entropy(logits, axis=axis, **target, **options)
+
+
+@with_oracle
+@pytest.mark.parametrize("copies", [1, 30])
+def test_cross_entropy_of_edge_rows(copies, dtype):
+    logits = [[0, -INF, 1], [-INF] * 3, [INF, 0, INF], [INF, 0, 0], [NAN, 0, 1], [1e30, -1e30, 0]]
+    logits = np.array(logits * copies, dtype)
+    for label, smoothing in itertools.product([0, 1, 2, -100], [0, 0.2]):
+        labels = np.full(len(logits), label)
+        check_cross_entropy(logits, labels, label_smoothing=smoothing, reduction="none")
+        if label >= 0:
+            check_cross_entropy(logits, np.eye(3)[labels], reduction="none")
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_nothing_to_average_gives_zero(smoothing):
+    spoilt = np.array([[NAN, INF], [1, 2]])
+    for logits, target, weight in [
+        (spoilt, [-100, -100], None),
+        (spoilt, [0, 0], [0, 1]),
+        (np.empty((0, 2)), [], None),
+        (np.empty((0, 2)), np.empty((0, 2)), None),
+        (np.empty((2, 0)), [-100, -100], None),
+    ]:
+        options = {"weight": weight, "label_smoothing": smoothing}
+        loss, gradient = fa.cross_entropy_with_grad(logits, target, **options)
+        assert loss == 0
+        np.testing.assert_array_equal(gradient, np.zeros_like(logits), strict=True)
+    assert fa.binary_cross_entropy_with_logits([], []) == 0
+
+
+@pytest.mark.parametrize("kind", ["i1", "u1", ">i2", "u2", "i4", "u4", ">i8", "u8"])
+def test_labels_of_any_integer_dtype(kind):
+    logits, labels = normal((5, 4)), [0, 3, 1, 1, 2]
+    assert fa.cross_entropy(logits, np.array(labels, kind)) == fa.cross_entropy(logits, labels)
+
+
+def test_ignore_index_is_compared_by_value():
+    logits = normal((2, 200))
+    assert fa.cross_entropy(logits, np.uint8([156, 1])) == fa.cross_entropy(logits, [156, 1])
+    with pytest.raises(ValueError, match=str(2**64 - 100)):
+        fa.cross_entropy(logits, np.array([2**64 - 100, 1], np.uint64))
+    largest = np.array([2**64 - 1, 1], np.uint64)
+    assert fa.cross_entropy(logits, largest, ignore_index=2**64 - 1) == fa.cross_entropy(logits[1], 1)
+    with pytest.raises(ValueError, match="-1"):
+        fa.cross_entropy(logits, [-1, 1], ignore_index=2**64 - 1)
+
+
+def test_a_label_beyond_the_integers_of_float32():
+    logits = np.zeros(2**24 + 9, np.float32)
+    _, gradient = fa.cross_entropy_with_grad(logits, 2**24 + 1, out=logits)
+    assert np.flatnonzero(gradient < 0).tolist() == [2**24 + 1]
+
+
+@with_oracle
+def test_the_sum_of_many_losses_does_not_drift(dtype):
+    logits = np.tile(np.array([0.1, 0.7], dtype), (300_000, 1))
+    check_cross_entropy(logits, np.zeros(len(logits), int))
+    check_binary(logits, np.ones_like(logits))
+
+
+@with_oracle
+@pytest.mark.parametrize("shape", [(), (9,), (700, 3), (30, 257), (3, 5, 1500)], ids=str)
+def test_binary_loss_with_every_option(shape, dtype):
+    rng = np.random.default_rng(0)
+    logits, soft = normal(shape, dtype, sigma=8), np.asarray(rng.random(shape))
+    for target, weight, pos_weight, reduction in itertools.product(
+        (soft, np.asarray(soft > 0.5), np.asarray(soft > 0.5).astype(np.int32)),
+        ({}, {"weight": rng.random(shape)}),
+        ({}, {"pos_weight": 3 * rng.random(shape[-1:])}),
+        REDUCTIONS,
+    ):
+        check_binary(logits, target, reduction=reduction, **weight, **pos_weight)
+
+
+@with_oracle
+def test_binary_loss_of_extreme_logits(dtype):
+    logits = np.repeat(np.array([-INF, -1e30, -120, -40, 0, 40, 120, 1e30, INF, NAN], dtype), 3)
+    check_binary(logits, np.tile([0, 0.5, 1], 10), reduction="none")
+    assert fa.binary_cross_entropy_with_logits(logits[:3], [0, 1, 0]) == INF
+
+
+@pytest.mark.parametrize("bad", [-1e-9, 1.001, NAN, INF])
+@pytest.mark.parametrize("shape", [(1, 2), (100, 3), (2, 70_000)])
+def test_a_bad_probability_is_found_anywhere(shape, bad):
+    logits = normal(shape)
+    for place in (0, logits.size // 2, -1):
+        target = np.zeros(shape)
+        target.flat[place] = bad
+        for loss in (fa.cross_entropy, fa.binary_cross_entropy_with_logits):
+            with pytest.raises(ValueError, match=r"target.*outside \[0, 1\]"):
+                loss(logits, target)
+
+
+def test_targets_are_converted_before_they_are_checked():
+    assert fa.binary_cross_entropy_with_logits(np.float32([200]), [1 + 1e-12]) == 0

@@ -1,0 +1,189 @@
+"""Fit every polynomial and table of the kernels and write coefficients.h.
+
+    python tools/fit_coefficients.py            # rewrite the header
+    python tools/fit_coefficients.py --check    # fail if the header differs
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import mpmath as mp
+
+HEADER = Path(__file__).parents[1] / "fastact" / "_kernels" / "coefficients.h"
+GRID_POINTS = 1200
+EXCHANGES = 12
+
+mp.mp.dps = 60
+Function = Callable[[mp.mpf], mp.mpf]
+
+
+@dataclass(frozen=True)
+class Precision:
+    bits: int
+    digits: int
+    exp_terms: dict[int, tuple[int, int]]  # table bits -> terms of exp and of expm1
+    log_terms: int
+    tail_terms: tuple[int, int]
+    tail_end: float  # the Gaussian tail underflows beyond this
+
+    def round(self, value: mp.mpf, spare_digits: int = 0) -> mp.mpf:
+        with mp.workprec(self.digits - spare_digits):
+            return +value
+
+    def literals(self, values: Sequence[mp.mpf]) -> str:
+        texts = [float(self.round(value)).hex() for value in values]
+        short = [head.rstrip("0").rstrip(".") + "p" + tail for head, tail in (t.split("p") for t in texts)]
+        lines = [", ".join(short[start : start + 4]) for start in range(0, len(short), 4)]
+        return lines[0] if len(values) == 1 else "".join(f"\n    {line}," for line in lines) + "\n"
+
+
+PRECISIONS = [
+    Precision(32, 24, {0: (6, 5), 3: (3, 3), 5: (2, 2)}, 4, (4, 5), 13.0),
+    Precision(64, 53, {0: (11, 10), 4: (6, 6)}, 9, (9, 10), 38.0),
+]
+
+
+@dataclass(frozen=True)
+class Fit:
+    numerator: list[mp.mpf]
+    denominator: list[mp.mpf]
+    error: mp.mpf
+
+
+def evaluate(coefficients: Sequence[mp.mpf], x: mp.mpf) -> mp.mpf:
+    return mp.fsum(c * x**k for k, c in enumerate(coefficients))
+
+
+def remez(
+    target: Function, weight: Function, place: Function, terms: int, denominator_terms: int = 1
+) -> Fit:
+    """Minimise the largest weight * |P / Q - target|, with Q(0) = 1, on place([0, 1])."""
+    grid = [place(mp.sin(mp.pi / 2 * (i + 0.5) / GRID_POINTS) ** 2) for i in range(GRID_POINTS)]
+    values, weights = [target(x) for x in grid], [weight(x) for x in grid]
+    count = terms + denominator_terms
+    nodes = [int((k + 0.3) / (count - 0.3) * GRID_POINTS) for k in range(count)]
+    denominator = [mp.mpf(1)]
+    for _ in range(EXCHANGES):
+        # The levelled error multiplies Q, so solve again with each better Q.
+        for _ in range(4):
+            rows = [
+                [grid[i] ** k for k in range(terms)]
+                + [-values[i] * grid[i] ** k for k in range(1, denominator_terms)]
+                + [(-1) ** n * evaluate(denominator, grid[i]) / weights[i]]
+                for n, i in enumerate(nodes)
+            ]
+            solution = list(mp.lu_solve(rows, [values[i] for i in nodes]))
+            numerator, denominator = solution[:terms], [mp.mpf(1), *solution[terms:-1]]
+        errors = [
+            w * (evaluate(numerator, x) / evaluate(denominator, x) - value)
+            for x, value, w in zip(grid, values, weights, strict=True)
+        ]
+        runs = groupby(range(GRID_POINTS), key=lambda i: errors[i] > 0)  # noqa: B023
+        peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]  # noqa: B023
+        while len(peaks) > count:
+            peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
+        if peaks == nodes:
+            break
+        nodes = peaks
+    return Fit(numerator, denominator, max(map(abs, errors)))
+
+
+def polynomial(precision: Precision, name: str, coefficients: Sequence[mp.mpf]) -> str:
+    return f"constexpr Polynomial<{len(coefficients)}> {name}{{{{{precision.literals(coefficients)}}}}};"
+
+
+def comment(precision: Precision, identity: str, fit: Fit) -> str:
+    return f"// {identity}; error {float(fit.error * 2**precision.digits):.2f} * 2^-{precision.digits}"
+
+
+def exponentials(precision: Precision, table_bits: int) -> Iterator[str]:
+    size = 2**table_bits
+    reach = mp.ln2 / (2 * size) * mp.mpf("1.002")  # slack for the rounding of x / ln 2
+    exp_terms, expm1_terms = precision.exp_terms[table_bits]
+
+    def place(t: mp.mpf) -> mp.mpf:
+        return reach * (2 * t - 1)
+
+    powers = [mp.mpf(2) ** (mp.mpf(j) / size) for j in range(size)]
+    errors = [power / precision.round(power) - 1 for power in powers]
+    yield f"// 2^(j / {size}) = POWERS[j] * (1 + POWER_ERRORS[j])"
+    yield f"alignas(64) constexpr real POWERS[] = {{{precision.literals(powers)}}};"
+    yield f"alignas(64) constexpr real POWER_ERRORS[] = {{{precision.literals(errors)}}};"
+
+    fit = remez(lambda r: mp.expm1(r) / r, lambda r: abs(r) / mp.exp(r), place, exp_terms)
+    yield comment(precision, f"exp(r) = 1 + r * P(r), |r| <= ln 2 / {2 * size}", fit)
+    yield polynomial(precision, "exp_series", fit.numerator)
+
+    fit = remez(lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / abs(mp.expm1(r)), place, expm1_terms)
+    yield comment(precision, "expm1(r) = r + r^2 * P(r)", fit)
+    yield polynomial(precision, "expm1_series", fit.numerator)
+
+
+def logarithm(precision: Precision) -> Iterator[str]:
+    def series(z: mp.mpf) -> mp.mpf:
+        return 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+    fit = remez(series, lambda z: z / 2, lambda t: t / 9, precision.log_terms)
+    yield comment(precision, "2 atanh(s) = 2 s + s^3 * P(s^2), s <= 1/3", fit)
+    yield polynomial(precision, "atanh_series", fit.numerator)
+
+
+def gaussian_tail(precision: Precision) -> Iterator[str]:
+    def ratio(a: mp.mpf) -> mp.mpf:
+        return mp.ncdf(-a) * mp.exp(a * a / 2)
+
+    # Rounding a^2 already costs an error that grows with a^2, so the fit may relax likewise.
+    fit = remez(
+        ratio,
+        lambda a: 1 / (ratio(a) * (1 + a * a / 4)),
+        lambda t: 3 * t / (1 + 3 / precision.tail_end - t),
+        *precision.tail_terms,
+    )
+    yield comment(precision, "Phi(-a) = exp(-a^2 / 2) * P(a) / Q(a), per (1 + a^2 / 4)", fit)
+    yield polynomial(precision, "tail_numerator", fit.numerator)
+    yield polynomial(precision, "tail_denominator", fit.denominator)
+
+
+def split_ln2(precision: Precision) -> Iterator[str]:
+    yield "// Without FMA, n * LN2_HIGH is exact only if the constant ends in zeros."
+    for directive, spare_digits in (("#if HAS_FMA", 0), ("#else", 11)):
+        high = precision.round(mp.ln2, spare_digits)
+        yield directive
+        yield f"constexpr real LN2_HIGH = {precision.literals([high])};"
+        yield f"constexpr real LN2_LOW = {precision.literals([mp.ln2 - high])};"
+    yield "#endif"
+
+
+def header() -> Iterator[str]:
+    yield "// Written by tools/fit_coefficients.py; do not edit. Errors are relative, before rounding."
+    yield '#pragma once\n\n#include "simd/vector.h"\n\nnamespace fastact {'
+    for precision in PRECISIONS:
+        yield f"\n#if FASTACT_BITS == {precision.bits}"
+        yield from split_ln2(precision)
+        yield from logarithm(precision)
+        yield from gaussian_tail(precision)
+        for table_bits in precision.exp_terms:
+            yield f"#if TABLE_BITS == {table_bits}"
+            yield from exponentials(precision, table_bits)
+            yield "#endif"
+        yield "#endif"
+    yield "\n}  // namespace fastact\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--check", action="store_true", help="compare instead of writing")
+    check = parser.parse_args().check
+    text = "\n".join(header())
+    if not check:
+        HEADER.write_text(text)
+    elif HEADER.read_text() != text:
+        sys.exit(f"{HEADER.name} is not what this script fits")
+
+
+if __name__ == "__main__":
+    main()
