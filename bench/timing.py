@@ -1,0 +1,12 @@
+import timeit
+
+
+def seconds(function, budget=0.02):
+    """The best of several batches of calls. The first call warms up and is not counted."""
+    timer = timeit.Timer(function)
+    timer.timeit(1)
+    once = timer.timeit(1)
+    if once > budget:
+        return min(once, *timer.repeat(2 if once < 0.1 else 1, 1))
+    number = max(1, int(budget / 10 / once))
+    return min(timer.repeat(10 if once < budget / 4 else 5, number)) / number
