@@ -55,7 +55,7 @@ def extensions() -> list[Extension]:
         for bits in (32, 64)
     ]
     others = [
-        extension(".".join(source.with_suffix("").parts), source, ["-O3"])
+        extension(".".join(source.with_suffix("").parts), source, ["-O3", "-fno-plt"])
         for source in sorted(Path("fastact").rglob("*.pyx"))
         if source != table
     ]

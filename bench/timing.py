@@ -1,4 +1,14 @@
 import timeit
+from functools import partial
+
+
+def as_written(function, *arguments, **options):
+    """Like functools.partial, which is slower with keywords than a call written out is."""
+    if not options:
+        return partial(function, *arguments)
+    values = {f"_{k}": value for k, value in enumerate(arguments)}
+    listed = ", ".join([*values, *(f"{name}={name}" for name in options)])
+    return eval(f"lambda: function({listed})", {"function": function, **values, **options})
 
 
 def seconds(function, budget=0.02):

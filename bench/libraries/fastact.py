@@ -1,6 +1,5 @@
-from functools import partial
-
 from cases import GATED_UNITS
+from timing import as_written
 
 import fastact as fa
 
@@ -28,4 +27,4 @@ def forms(case, a, threads):
     for side in ("bias", "where", "weight"):
         if getattr(a, side, None) is not None:
             options[side] = getattr(a, side)
-    yield partial(getattr(fa, name), *arguments, **options)
+    yield as_written(getattr(fa, name), *arguments, **options)

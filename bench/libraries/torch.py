@@ -1,11 +1,11 @@
 """PyTorch's own kernels, without autograd, both with and without a preallocated output."""
 
-from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 from cases import GATED_UNITS
+from timing import as_written
 
 from reference.twins import FROM_Y, SELU_ALPHA, SELU_SCALE
 
@@ -68,7 +68,7 @@ BACKWARD = {
 
 def forward(name, x, **out):
     function, more, options = FORWARD[name]
-    return partial(function, x, *more, **options, **out)
+    return as_written(function, x, *more, **options, **out)
 
 
 def backward(name, grad, x, out=None):
@@ -84,8 +84,8 @@ def backward(name, grad, x, out=None):
         function, more, options = BACKWARD[name]
         arguments = (grad, x, *more)
     if out is None or not hasattr(function, "grad_input"):
-        return partial(function.default._op, *arguments, **options)
-    return partial(function.grad_input._op, *arguments, **options, grad_input=out)
+        return as_written(function.default._op, *arguments, **options)
+    return as_written(function.grad_input._op, *arguments, **options, grad_input=out)
 
 
 def activation(case, t, out):
@@ -100,7 +100,7 @@ def activation(case, t, out):
 def gated(case, t, out):
     name = GATED_UNITS[case.function]
     if case.function == "glu" and out is None:
-        return partial(aten.glu_backward, t.grad, t.base, -1) if case.backward else partial(nn.glu, t.base)
+        return as_written(aten.glu_backward, t.grad, t.base, -1) if case.backward else as_written(nn.glu, t.base)
     opening = forward(name, t.x, out=t.out)
     if not case.backward:
         return lambda: opening().mul_(t.value)
@@ -124,15 +124,15 @@ def rows(case, t, out):
         function = getattr(torch, f"_{case.function}_backward_data")
         if case.function == "softmax" and options:
             options = {"grad_input": out}
-        return partial(function, t.grad, t.x, case.axis, t.x.dtype, **options)
+        return as_written(function, t.grad, t.x, case.axis, t.x.dtype, **options)
     function = getattr(torch, case.function)
     if case.causal:
         mask = torch.where(t.where, 0, -torch.inf)
-        prepare = partial(torch.add, mask, t.x, alpha=1 / case.temperature, out=t.out)
+        prepare = as_written(torch.add, mask, t.x, alpha=1 / case.temperature, out=t.out)
     elif case.temperature != 1:
-        prepare = partial(torch.mul, t.x, 1 / case.temperature, out=t.out)
+        prepare = as_written(torch.mul, t.x, 1 / case.temperature, out=t.out)
     else:
-        return partial(function, t.x, case.axis, **options)
+        return as_written(function, t.x, case.axis, **options)
     return lambda: function(prepare(), case.axis, **options)
 
 
@@ -142,7 +142,7 @@ def cross_entropy(case, t, out):
 
     def run():
         log_p = torch.log_softmax(t.x, -1, **({} if out is None else {"out": out})).flatten(0, -2)
-        loss = nn.nll_loss(log_p, labels)
+        loss = nn.nll_loss(log_p, labels, None, 1)  # the mean
         if not case.backward:
             return loss
         return loss, log_p.exp_().scatter_add_(1, column, step).mul_(1 / len(labels))
@@ -151,7 +151,7 @@ def cross_entropy(case, t, out):
 
 
 def binary_cross_entropy(case, t, out):
-    loss = partial(torch.binary_cross_entropy_with_logits, t.x, t.target)
+    loss = as_written(torch.binary_cross_entropy_with_logits, t.x, t.target)
     if not case.backward:
         return loss
     return lambda: (loss(), torch.sigmoid(t.x, out=out).sub_(t.target).mul_(1 / t.x.numel()))
@@ -159,7 +159,7 @@ def binary_cross_entropy(case, t, out):
 
 def prelu(case, t, out):
     if not case.backward:
-        return partial(torch.prelu, t.x, t.weight)
+        return as_written(torch.prelu, t.x, t.weight)
 
     def run():
         grad_x, terms = aten._prelu_kernel_backward(t.grad, t.x, t.weight[None])
@@ -177,4 +177,4 @@ def forms(case, a, threads):
     for out in {"out": (t.out, None), "in place": (t.out,), "new": (None,)}[case.output]:
         yield family.get(case.function, rows)(case, t, out)
     if case.name == "relu" and not case.bias:
-        yield partial(torch.relu_ if case.output == "in place" else torch.relu, t.x)
+        yield as_written(torch.relu_ if case.output == "in place" else torch.relu, t.x)

@@ -3,16 +3,17 @@
 cimport numpy as cnp
 
 from .._engine.builds cimport Kernels, find_kernels
-from .._engine.floats cimport FLUSH_RESULTS
+from .._engine.floats cimport FLUSH_ALL, FLUSH_RESULTS
 from .._engine.formats cimport format_of, is_float
 from .._engine.plan cimport Plan, attach, start_plan
 from .._engine.tiles cimport walk_tiles
-from .._kernels.interface cimport BACKWARD, BACKWARD_FROM_Y, BIAS, GRAD, OUT, X
+from .._kernels.interface cimport BACKWARD, BACKWARD_FROM_Y, BIAS, FORWARD, GRAD, OUT, X
 from .operands cimport (
     as_array, as_vector, in_dtype, kernel_for, promote, require_shape, result_dtype,
 )
 from .outputs cimport output, returned, safe_from
 from .parameters cimport BOUND, Domain, as_number, as_parameter, describe, rounded, within
+from .shortcuts cimport ABSENT, EITHER, OR_ELSE, PARAMETER, with_shortcut
 
 from .containers import is_container, map_container
 
@@ -30,7 +31,7 @@ cdef class Activation:
 
     cdef readonly str name
     cdef readonly tuple parameters
-    cdef readonly object from_y
+    cdef readonly object from_y, forward, backward
     cdef Domain domain
     cdef Kernels kernels
 
@@ -41,15 +42,22 @@ cdef class Activation:
         self.parameters = tuple(parameters)
         if parameters:
             self.domain = parameters[self.parameters[0]]
+        # Bounds are not rounded by the shortcut, so they never match.
+        numbers = [ABSENT if self.domain == BOUND else PARAMETER] * len(parameters)
+        self.forward = with_shortcut(
+            self.general_forward, &self.kernels, FORWARD, FLUSH_ALL, (X, ABSENT, OUT, *numbers)
+        )
+        roles = (GRAD, EITHER, ABSENT if from_y is False else OR_ELSE, ABSENT, OUT, *numbers)
+        self.backward = with_shortcut(self.general_backward, &self.kernels, BACKWARD, FLUSH_ALL, roles)
         ACTIVATIONS[name] = self
 
     def __reduce__(self):
         return named, (self.name,)
 
-    def forward(self, x, bias, out, first=None, second=None):
+    def general_forward(self, x, bias, out, first=None, second=None):
         if not cnp.PyArray_CheckExact(x) and is_container(x):
             return map_container(
-                self.forward, x, {"bias": bias}, {"out": out, "first": first, "second": second}
+                self.general_forward, x, {"bias": bias}, {"out": out, "first": first, "second": second}
             )
         cdef cnp.ndarray points = as_array(x, "x")
         cdef cnp.dtype dtype = result_dtype(promote(None, x, points))
@@ -57,7 +65,7 @@ cdef class Activation:
         self.start(&plan, points, dtype, first, second)
         return run(&plan, points, None, bias, out, dtype)
 
-    def backward(self, grad, x, y, bias, out, first=None, second=None):
+    def general_backward(self, grad, x, y, bias, out, first=None, second=None):
         if (x is None) == (y is None):
             raise TypeError(
                 f"{self.name}_backward takes exactly one of x= (the forward input) "

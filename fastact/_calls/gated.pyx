@@ -6,9 +6,10 @@ from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_RESULTS
 from .._engine.plan cimport Plan, attach, start_plan
 from .._engine.tiles cimport walk_tiles
-from .._kernels.interface cimport BACKWARD, GRAD, OUT, SECOND_OUT, VALUE, X
+from .._kernels.interface cimport BACKWARD, FORWARD, GRAD, OUT, SECOND_OUT, VALUE, X
 from .operands cimport as_array, in_dtype, kernel_for, promote, require_shape, result_dtype
 from .outputs cimport output, overlap, returned, safe_from
+from .shortcuts cimport with_shortcut
 
 cnp.import_array()
 
@@ -19,15 +20,19 @@ cdef class GatedUnit:
     """f(gate) * value for the named activation f. Making one enters it in GATED_UNITS."""
 
     cdef readonly str name, activation
+    cdef readonly object forward
     cdef Kernels kernels
 
     def __init__(self, str name, str activation, *, double cost):
         self.name = name
         self.activation = activation
         self.kernels = find_kernels(name, cost)
+        self.forward = with_shortcut(
+            self.general_forward, &self.kernels, FORWARD, FLUSH_RESULTS, (X, VALUE, OUT)
+        )
         GATED_UNITS[name] = self
 
-    def forward(self, gate, value, out):
+    def general_forward(self, gate, value, out):
         cdef cnp.ndarray gates = as_array(gate, "gate"), values = as_array(value, "value")
         require_shape(values, "value", gates, "gate")
         cdef cnp.dtype dtype = result_dtype(promote(promote(None, gate, gates), value, values))

@@ -1,7 +1,5 @@
 """Checks numbers and axes."""
 
-import operator
-
 import numpy as np
 
 from libc.math cimport INFINITY, copysign, fabs, frexp, isfinite, ldexp, rint
@@ -13,6 +11,11 @@ from .._kernels.interface cimport BFLOAT16, FLOAT16, Format
 from .operands cimport as_array
 
 cnp.import_array()
+
+
+cdef extern from "Python.h":
+    bint PyIndex_Check(object)
+    Py_ssize_t PyNumber_AsSsize_t(object, void* exception) except? -1
 
 
 cdef bint within(double value, Domain domain) noexcept:
@@ -71,13 +74,11 @@ cdef double rounded(double value, cnp.ndarray like) noexcept:
 
 
 cdef int as_axis(axis, int ndim) except -1:
-    if type(axis) is not int:
-        if isinstance(axis, bool) or not hasattr(axis, "__index__"):
-            raise TypeError(f"axis must be an integer, not {type(axis).__name__}")
-        axis = operator.index(axis)
-    if not -ndim <= axis < ndim:
+    if type(axis) is bool or not PyIndex_Check(axis):
+        raise TypeError(f"axis must be an integer, not {type(axis).__name__}")
+    cdef Py_ssize_t index = PyNumber_AsSsize_t(axis, NULL)  # clips what would overflow
+    if not -ndim <= index < ndim:
         raise np.exceptions.AxisError(f"axis {axis} is out of range for {ndim} dimensions")
-    cdef int index = axis
     return index + ndim if index < 0 else index
 
 

@@ -5,10 +5,10 @@ import numpy as np
 cimport numpy as cnp
 
 from .._engine.builds cimport Kernels, find_kernels
-from .._engine.floats cimport FLUSH_NOTHING, FLUSH_RESULTS
+from .._engine.floats cimport FLUSH_ALL, FLUSH_NOTHING, FLUSH_RESULTS
 from .._engine.panels cimport walk_panels
 from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_per_row, start_plan
-from .._kernels.interface cimport BIAS, GRAD, OUT, SECOND_OUT, WHERE, X
+from .._kernels.interface cimport BIAS, FORWARD, GRAD, OUT, SECOND_OUT, WHERE, X
 from .operands cimport (
     as_array, as_broadcast, in_dtype, kernel_for, promote, require_shape, result_dtype,
 )
@@ -16,6 +16,7 @@ from .outputs cimport (
     apart_from, has_shape, output, reduce_shape, reduced_output, returned, safe_from, shape_tuple,
 )
 from .parameters cimport POSITIVE, as_axes, as_parameter
+from .shortcuts cimport ABSENT, LAST_AXIS, UNIT, with_shortcut
 
 from .containers import is_container, map_container, reduce_container
 
@@ -49,20 +50,31 @@ cdef class Normaliser:
     """softmax or log_softmax."""
 
     cdef readonly str name
+    cdef readonly object forward, backward
+    cdef bint keeps
     cdef Kernels forward_kernels, backward_kernels
 
-    def __init__(self, str name, *, double cost, double backward_cost):
+    def __init__(self, str name, *, double cost, double backward_cost, bint keeps):
         self.name = name
+        self.keeps = keeps
         self.forward_kernels = find_kernels(name, cost)
         self.backward_kernels = find_kernels(name + "_backward", backward_cost)
+        self.forward = with_shortcut(
+            self.general_forward, &self.forward_kernels, FORWARD, FLUSH_ALL,
+            (X, LAST_AXIS, UNIT, ABSENT, ABSENT, OUT), keeps,
+        )
+        self.backward = with_shortcut(
+            self.general_backward, &self.backward_kernels, FORWARD, FLUSH_RESULTS,
+            (GRAD, X, LAST_AXIS, UNIT, OUT),
+        )
 
     def __reduce__(self):
         return self.name
 
-    def forward(self, x, axis, temperature, bias, where, out):
+    def general_forward(self, x, axis, temperature, bias, where, out):
         if not cnp.PyArray_CheckExact(x) and is_container(x):
             options = {"axis": axis, "temperature": temperature, "out": out}
-            return map_container(self.forward, x, {"bias": bias, "where": where}, options)
+            return map_container(self.general_forward, x, {"bias": bias, "where": where}, options)
         cdef cnp.ndarray scores = as_array(x, "x")
         cdef cnp.dtype dtype = result_dtype(promote(None, x, scores))
         cdef AxisSet reduced = as_axes(axis, cnp.PyArray_NDIM(scores))
@@ -71,7 +83,7 @@ cdef class Normaliser:
         cdef Plan plan
         start_plan(&plan, kernel_for(&self.forward_kernels, dtype), scores)
         set_temperature(&plan, temperature)
-        plan.keeps = self is softmax
+        plan.keeps = self.keeps
         cdef cnp.ndarray result = output(out, "out", scores, dtype)
         if out is not None:
             scores = safe_from(result, scores)
@@ -82,7 +94,7 @@ cdef class Normaliser:
         walk_panels(&plan, reduced, False)
         return returned(out, result)
 
-    def backward(self, grad, y, axis, temperature, out):
+    def general_backward(self, grad, y, axis, temperature, out):
         cdef cnp.ndarray grads = as_array(grad, "grad"), outputs = as_array(y, "y")
         require_shape(grads, "grad", outputs, "y")
         cdef cnp.dtype dtype = result_dtype(promote(promote(None, grad, grads), y, outputs))
@@ -103,8 +115,8 @@ cdef class Normaliser:
         return returned(out, result)
 
 
-softmax = Normaliser("softmax", cost=2.2, backward_cost=1.0)
-log_softmax = Normaliser("log_softmax", cost=2.2, backward_cost=1.8)
+softmax = Normaliser("softmax", cost=2.2, backward_cost=1.0, keeps=True)
+log_softmax = Normaliser("log_softmax", cost=2.2, backward_cost=1.8, keeps=False)
 
 cdef Kernels logsumexp_kernels = find_kernels("logsumexp", 1.8)
 cdef Kernels logsumexp_backward_kernels = find_kernels("logsumexp_backward", 2.2)

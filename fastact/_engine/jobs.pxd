@@ -15,7 +15,7 @@ cdef struct Job:
     Py_ssize_t pieces
     Outcome (*visit)(Job*, Stage*, Py_ssize_t piece) noexcept nogil
     Py_ssize_t parts  # if more than 1, threads share each piece in up to so many parts
-    bint stages_items
+    Py_ssize_t staged_items  # the most that a buffer must hold; 0 if nothing is staged
     bint sums
     bint small
     Team team

@@ -64,7 +64,9 @@ cdef Outcome run_job(Job* job) except *:
     cdef Team alone = Team(1, job.team.flush, 0, 0)
     job.team.size = max(1, min(job.team.size, max(shares, job.parts)))
     job.outcomes = outcomes
-    job.stages = new_stages(job.plan, job.team.size) if job.stages_items else NULL
+    job.stages = NULL
+    if job.staged_items:
+        job.stages = new_stages(job.plan, job.staged_items, job.team.size)
     if job.small:
         share_out(&alone, visit_shares, job, shares)
     else:

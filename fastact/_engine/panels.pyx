@@ -8,17 +8,19 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport (
-    GRAD, KEPT, MAX_FOUND_BYTES, OUT, X, Panel, PanelKernel, Sweep, Tile,
+    GRAD, KEPT, MAX_FOUND_BYTES, OPERANDS, OUT, X, Panel, PanelKernel, Sweep, Tile,
 )
+from .caching cimport choose_stores, is_far
 from .jobs cimport Job, run_job, start_job, start_tile
 from .plan cimport (
-    Axes, blocks, choose_stores, first_axes, gather_axes, is_adjacent, pace, set_trivial,
+    Axes, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
 )
-from .staging cimport STAGE_BYTES, Span, Stage, Window, bind, slots_of, write_back
+from .staging cimport TILE_BYTES, Span, Stage, Window, bind, slots_of, write_back
 from .team cimport share_out
 
 
 cdef enum:
+    ROW_BYTES = 4 * TILE_BYTES  # the longest row that is not cut into segments
     MAX_CHUNKS = 64  # runs of segments that threads can take
     FOUND_ALIGNMENT = 64
 
@@ -152,19 +154,21 @@ cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogi
 
 cdef void cut(Paneling* paneling, const Plan* plan) noexcept:
     """Choose the lanes' direction, the rows of a panel and the length of a segment."""
-    cdef Py_ssize_t lanes = plan.kernel.lanes, room = STAGE_BYTES // plan.kernel.itemsize
+    cdef Py_ssize_t lanes = plan.kernel.lanes, room = TILE_BYTES // plan.kernel.itemsize
     cdef Py_ssize_t rows = paneling.rows.size, length = max(paneling.within.size, 1)
     cdef bint interleaved = pace(paneling.rows.axis, X) < pace(paneling.within.axis, X)
     paneling.across = 4 * rows >= lanes and (interleaved or 4 * length <= max(lanes, 32))
     if paneling.across:
         paneling.panel_rows = lanes
-        paneling.segment_length = room // padded(lanes)
+        paneling.segment_length = min(length, room // padded(lanes))
     elif interleaved:
         paneling.panel_rows = rows
         paneling.segment_length = room // rows // padded(lanes) * padded(lanes)
     else:
-        paneling.panel_rows = max(1, min(lanes, room // padded(length)))
-        paneling.segment_length = room
+        paneling.panel_rows = max(1, min(lanes, rows, room // padded(length)))
+        paneling.segment_length = min(padded(length), ROW_BYTES // plan.kernel.itemsize)
+        if length > paneling.segment_length:
+            paneling.segment_length = room
     paneling.segments = blocks(length, paneling.segment_length)
     paneling.chunks = min(paneling.segments, <Py_ssize_t>MAX_CHUNKS)
 
@@ -196,11 +200,19 @@ cdef Outcome walk_panels(Plan* plan, AxisSet reduced, bint sums) except *:
     if out_is_direct and not paneling.across and not paneling.keeps_in_out:
         choose_stores(plan, fastest.axis, size)
 
+    cdef int slot
+    if is_far(plan, size):
+        plan.settings.prefetch = True
+        for slot in range(OPERANDS):  # the same place in the next panel
+            plan.ahead[slot] = paneling.panel_rows * paneling.rows.axis[0].strides[slot]
+
     start_job(job, plan, size)
     job.visit = visit_panel
     job.pieces = blocks(paneling.rows.size, paneling.panel_rows)
     job.sums = sums
-    job.stages_items = True
+    job.staged_items = paneling.segment_length * (
+        padded(paneling.panel_rows) if paneling.across else paneling.panel_rows
+    )
     paneling.shared_found = NULL
     # A few long panels would leave threads idle, so the threads share each in turn.
     if job.pieces < 4 * job.team.size and job.pieces % job.team.size and paneling.chunks >= 8:

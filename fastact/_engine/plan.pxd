@@ -40,6 +40,7 @@ cdef struct Plan:
     Kernel kernel
     Settings settings
     Flush flush
+    Py_ssize_t ahead[OPERANDS]  # bytes to the item to prefetch, if settings.prefetch
     bint keeps  # the row kernel uses KEPT
     Operand operands[OPERANDS]
     int ndim
@@ -77,8 +78,10 @@ cdef inline void set_trivial(Axes* axes, Py_ssize_t size) noexcept nogil:
 
 
 cdef void start_plan(Plan* plan, const Kernel* kernel, cnp.ndarray like) noexcept
+cdef void start_flat_plan(
+    Plan* plan, const Kernel* kernel, Py_ssize_t lines, Py_ssize_t length
+) noexcept
 cdef int attach(Plan* plan, int slot, cnp.ndarray array) except -1
 cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing) except -1
 cdef int attach_per_row(Plan* plan, int slot, cnp.ndarray array, AxisSet reduced) except -1
-cdef void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items) noexcept
 cdef void gather_axes(Axes* axes, const Plan* plan, AxisSet chosen, int leader) noexcept nogil

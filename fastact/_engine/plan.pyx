@@ -2,17 +2,15 @@ cimport numpy as cnp
 from libc.string cimport memset
 
 from .._kernels.interface cimport (
-    BIAS, FLOAT64, OPERANDS, OUT, WHERE,
+    BIAS, FLOAT64, OPERANDS, WHERE,
 )
 from .floats cimport FLUSH_ALL
 from .formats cimport format_of, is_float
 
 cnp.import_array()
 
-cdef Py_ssize_t BYPASS_BYTES = 24 << 20
 
-
-cdef void start_plan(Plan* plan, const Kernel* kernel, cnp.ndarray like) noexcept:
+cdef inline void start(Plan* plan, const Kernel* kernel, const Py_ssize_t* shape, int ndim) noexcept:
     cdef int k
     plan.kernel = kernel[0]
     plan.flush = FLUSH_ALL
@@ -22,10 +20,20 @@ cdef void start_plan(Plan* plan, const Kernel* kernel, cnp.ndarray like) noexcep
     plan.settings.plain = True
     for k in range(OPERANDS):
         plan.operands[k].data = NULL
-    plan.ndim = cnp.PyArray_NDIM(like)
-    for k in range(plan.ndim):
-        plan.axis[k].size = cnp.PyArray_DIM(like, k)
-        memset(plan.axis[k].strides, 0, sizeof(plan.axis[k].strides))
+    plan.ndim = ndim
+    for k in range(ndim):
+        memset(&plan.axis[k], 0, sizeof(Axis))
+        plan.axis[k].size = shape[k]
+
+
+cdef void start_plan(Plan* plan, const Kernel* kernel, cnp.ndarray like) noexcept:
+    start(plan, kernel, <const Py_ssize_t*>cnp.PyArray_DIMS(like), cnp.PyArray_NDIM(like))
+
+
+cdef void start_flat_plan(
+    Plan* plan, const Kernel* kernel, Py_ssize_t lines, Py_ssize_t length
+) noexcept:
+    start(plan, kernel, [lines, length], 2)
 
 
 cdef int attach(Plan* plan, int slot, cnp.ndarray array) except -1:
@@ -60,19 +68,6 @@ cdef int attach_per_row(Plan* plan, int slot, cnp.ndarray array, AxisSet reduced
     """The array has one item per row, with or without the reduced axes at length 1."""
     attach_without(plan, slot, array, 0 if cnp.PyArray_NDIM(array) == plan.ndim else reduced)
     plan.operands[slot].per_row = True
-
-
-cdef void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items) noexcept:
-    """An output far too large for the cache goes past it, unless its lines are read anyway."""
-    cdef const Operand* out = &plan.operands[OUT]
-    cdef int slot
-    if out.data == NULL or items * out.itemsize < BYPASS_BYTES or not is_adjacent(plan, fastest, OUT):
-        return
-    for slot in range(OUT):
-        if plan.operands[slot].data == out.data:
-            return
-    plan.settings.bypass_cache = True
-    plan.settings.plain = False
 
 
 cdef inline bint continues(const Axis* inner, const Axis* outer) noexcept nogil:

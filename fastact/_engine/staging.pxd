@@ -3,7 +3,7 @@ from .plan cimport Axes, Plan
 
 
 cdef enum:
-    STAGE_BYTES = 16384  # per operand: a tile's operands stay within the L1 or L2 cache
+    TILE_BYTES = 16384  # per operand, so that a tile stays in the fastest caches
 
 
 # A range of the flat indices of some axes.
@@ -30,7 +30,7 @@ cdef struct Stage:
     char* kept
 
 
-cdef Stage* new_stages(const Plan* plan, int count) except NULL
+cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) except NULL
 cdef void bind(
     Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense
 ) noexcept nogil

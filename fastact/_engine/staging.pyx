@@ -10,23 +10,23 @@ from .plan cimport Axis, Operand
 
 cdef enum:
     ALIGNMENT = 64
-    # Skewed, so that the same place in each buffer falls in a different cache set.
-    BUFFER_BYTES = STAGE_BYTES + 5 * ALIGNMENT
+    SKEW = 5 * ALIGNMENT  # so that the same place in each buffer falls in a different cache set
     PER_ROW_BYTES = 512
 
 
-cdef size_t buffer_bytes(const Operand* operand) noexcept:
+cdef size_t buffer_bytes(const Operand* operand, size_t tile_bytes) noexcept:
     if operand.data == NULL:
         return 0
-    return PER_ROW_BYTES if operand.per_row else BUFFER_BYTES
+    return PER_ROW_BYTES if operand.per_row else tile_bytes
 
 
-cdef Stage* new_stages(const Plan* plan, int count) except NULL:
-    """One allocation, to be released with `free`. Its size does not depend on the arrays'."""
-    cdef size_t each = BUFFER_BYTES
+cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) except NULL:
+    """One allocation, to be released with `free`. Tiles are bounded, so its size is too."""
+    cdef size_t tile_bytes = (tile_items * plan.kernel.itemsize & -ALIGNMENT) + SKEW
+    cdef size_t each = tile_bytes
     cdef int slot, worker
     for slot in range(OPERANDS):
-        each += buffer_bytes(&plan.operands[slot])
+        each += buffer_bytes(&plan.operands[slot], tile_bytes)
     cdef Stage* stages = <Stage*>malloc(count * (sizeof(Stage) + each) + ALIGNMENT)
     if stages == NULL:
         raise MemoryError("fastact could not allocate its staging buffers")
@@ -34,11 +34,11 @@ cdef Stage* new_stages(const Plan* plan, int count) except NULL:
     place += -<size_t>place % <size_t>ALIGNMENT
     for worker in range(count):
         stages[worker].kept = place
-        place += BUFFER_BYTES
+        place += tile_bytes
         for slot in range(OPERANDS):
             stages[worker].buffers[slot] = place
             stages[worker].contents[slot].source = NULL
-            place += buffer_bytes(&plan.operands[slot])
+            place += buffer_bytes(&plan.operands[slot], tile_bytes)
     return stages
 
 
@@ -148,7 +148,7 @@ cdef void bind(
         stream = &tile.streams[slot]
         block = block_at(plan, window, slot, &line, &item)
         even = evenly_spaced(&window.lines, &line, slot) and evenly_spaced(&window.items, &item, slot)
-        stream[0] = Stream(block.data, block.pitch, operand.format)
+        stream[0] = Stream(block.data, block.pitch, plan.ahead[slot], operand.format)
         if (
             even and operand.loadable and not operand.swapped
             and (block.stride == operand.itemsize or length <= 1)
@@ -156,7 +156,7 @@ cdef void bind(
         ):
             continue
 
-        stream.data = stage.buffers[slot]
+        stream.data, stream.ahead = stage.buffers[slot], 0
         stream.pitch = length * staged_itemsize(plan, slot)
         if not operand.loadable:
             stream.format = FLOAT32 if plan.kernel.itemsize == 4 else FLOAT64

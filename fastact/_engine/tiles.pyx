@@ -3,11 +3,12 @@
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport OPERANDS, OUT, X, Tile, TileKernel
+from .caching cimport AHEAD_BYTES, choose_stores, is_far
 from .jobs cimport Job, run_job, start_job, start_tile
 from .plan cimport (
-    Axes, Axis, blocks, choose_stores, first_axes, gather_axes, is_adjacent, pace, set_trivial,
+    Axes, Axis, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
 )
-from .staging cimport STAGE_BYTES, Span, Stage, Window, bind, slots_of, write_back
+from .staging cimport TILE_BYTES, Span, Stage, Window, bind, slots_of, write_back
 
 
 cdef enum:
@@ -89,19 +90,23 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     tiling.dense = length < size and length < 4 * lanes and length % lanes != 0
     if not tiling.dense:
         choose_stores(plan, tiling.items.axis, size)
+    if is_far(plan, size):
+        plan.settings.prefetch, plan.settings.plain = True, False
+        for slot in range(OPERANDS):
+            plan.ahead[slot] = AHEAD_BYTES
     start_job(job, plan, size)
     job.visit = visit_tile
     job.sums = sums
-    job.stages_items = tiling.dense
+    cdef bint staged = tiling.dense
     for slot in range(OPERANDS):
         if tiling.slots >> slot & 1 and not is_adjacent(plan, tiling.items.axis, slot):
-            job.stages_items = True
+            staged = True
             transposed = transposed or face_transposed(&tiling, slot)
 
     cdef Py_ssize_t run = tiling.lines.axis[0].size, room
     tiling.tile_lines, tiling.tile_length = run, length
-    if job.stages_items or sums:
-        room = STAGE_BYTES // plan.kernel.itemsize
+    if staged or sums:
+        room = TILE_BYTES // plan.kernel.itemsize
         tiling.tile_length = min(length, max(room // run, TRANSPOSED_LENGTH) if transposed else room)
         tiling.tile_lines = room // tiling.tile_length
     elif job.team.size > 1 and (run >= 8 * job.team.size or length < 16 * lanes):
@@ -111,4 +116,5 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     tiling.tiles_down = blocks(run, tiling.tile_lines)
     tiling.tiles_along = blocks(length, tiling.tile_length)
     job.pieces = tiling.tiles_down * tiling.tiles_along * blocks(tiling.lines.size, run)
+    job.staged_items = tiling.tile_lines * tiling.tile_length if staged else 0
     return run_job(job)

@@ -3,11 +3,12 @@
 A NaN passes through `minimum` and `maximum` as the second argument, so x always stands there.
 """
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 
 from .elementary cimport (
-    PRECISE, ROUGH, Divisor, divide, exp, exp_ceiling, exp_floor, exp_in_range, exp_nonpositive,
-    expm1, expm1_in_range, keep_nan, log1p_unit, tail_ratio, times,
+    PRECISE, ROUGH, Divisor, decay, divide, exp, exp_ceiling, exp_floor, exp_in_range,
+    exp_nonpositive, expm1, expm1_in_range, keep_nan, log1p_unit, logistic_denominator, multiply,
+    tail_ratio, times,
 )
 from .vector cimport (
     HAS_FMA, HUGE_REAL, TINY, Mask, Vec, is_positive, magnitude, maximum, minimum, mul_add, real,
@@ -98,7 +99,10 @@ cdef inline Vec hardswish_slope(Vec x, Parameters p) noexcept nogil:
 # Exponential linear units
 
 cdef inline Vec elu(Vec x, Parameters p) noexcept nogil:
-    return select(x > 0, x, p.first * expm1(x))
+    if fabs(p.first) < 256:
+        return select(x > 0, x, multiply(expm1(x), p.first))
+    # A large alpha would bring back the tiny x that expm1 flushes.
+    return select(x > 0, x, p.first * select(x > -1e-20, x, expm1(x)))
 
 
 cdef inline Vec elu_slope(Vec x, Parameters p) noexcept nogil:
@@ -107,6 +111,8 @@ cdef inline Vec elu_slope(Vec x, Parameters p) noexcept nogil:
 
 cdef inline Vec scaled_exp(real factor, Vec x) noexcept nogil:
     """factor * exp(x) for x <= 0, also where exp(x) alone would underflow."""
+    if fabs(factor) < 256:
+        return multiply(exp_nonpositive(x, ROUGH), factor)
     cdef Vec root = exp_nonpositive(0.5 * x, ROUGH)
     return (factor * root) * root
 
@@ -141,7 +147,7 @@ cdef inline Vec celu(Vec x, Parameters p) noexcept nogil:
     cdef Vec half
     # Where u is so small that it may have underflowed, alpha expm1(u) is x.
     if p.first > 0:
-        return select(u > -1e-20, x, p.first * expm1(u))
+        return select(u > -1e-20, x, multiply(expm1(u), p.first))
     # A negative alpha makes expm1(u) grow, and it may overflow before the product does.
     half = expm1(minimum(exp_ceiling() - 0.75, 0.5 * u))
     return select(u < 1e-20, x, (p.first * half) * (half + 2))
@@ -163,11 +169,11 @@ cdef inline Vec celu_slope_y(Vec y, Parameters p) noexcept nogil:
 # S-shaped
 
 cdef inline Vec sigmoid(Vec x, Parameters p) noexcept nogil:
-    return 1 / (1 + exp(-x, PRECISE))
+    return 1 / logistic_denominator(x, PRECISE)
 
 
 cdef inline Vec sigmoid_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec e = exp_nonpositive(-magnitude(x), ROUGH)
+    cdef Vec e = decay(magnitude(x), ROUGH)
     return e / mul_add(e, e + 2, 1)
 
 
@@ -207,15 +213,15 @@ cdef inline Vec softsign_slope_y(Vec y, Parameters p) noexcept nogil:
 
 cdef inline Vec softplus_excess(Vec x) noexcept nogil:
     """softplus(x) - relu(x)"""
-    return log1p_unit(exp_nonpositive(-magnitude(x), PRECISE))
+    return log1p_unit(decay(magnitude(x), PRECISE))
 
 
 cdef inline Vec softplus(Vec x, Parameters p) noexcept nogil:
-    return maximum(0, x) + divide(softplus_excess(p.first * x), p.by_first)
+    return maximum(0, x) + divide(softplus_excess(multiply(x, p.first)), p.by_first)
 
 
 cdef inline Vec softplus_slope(Vec x, Parameters p) noexcept nogil:
-    return 1 / (1 + exp(-p.first * x, ROUGH))
+    return 1 / logistic_denominator(multiply(x, p.first), ROUGH)
 
 
 cdef inline Vec softplus_slope_y(Vec y, Parameters p) noexcept nogil:
@@ -249,11 +255,11 @@ cdef inline Vec logistic_gate_slope(Vec w, Vec stretch) noexcept nogil:
 
 cdef inline Vec silu(Vec x, Parameters p) noexcept nogil:
     x = maximum(-exp_ceiling(), x)
-    return x / (1 + exp_nonpositive(-x, PRECISE))
+    return x / (1 + decay(x, PRECISE))
 
 
 cdef inline Vec silu_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec left = maximum(exp_floor(), -magnitude(x))
+    cdef Vec left = -minimum(-exp_floor(), magnitude(x))
     return mirrored(x, logistic_gate_slope(left, left))
 
 
@@ -264,11 +270,11 @@ cdef inline Vec gelu_cubic(Vec x, real cubic_weight) noexcept nogil:
 
 cdef inline Vec gelu_tanh(Vec x, Parameters p) noexcept nogil:
     x = maximum(-30, x)
-    return x / (1 + exp(-gelu_cubic(x, 1), ROUGH))
+    return x / logistic_denominator(gelu_cubic(x, 1), ROUGH)
 
 
 cdef inline Vec gelu_tanh_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec left = maximum(-30, -magnitude(x))
+    cdef Vec left = -minimum(30, magnitude(x))
     cdef Vec w = maximum(exp_floor(), gelu_cubic(left, 1))
     return mirrored(x, logistic_gate_slope(w, gelu_cubic(left, 3)))
 

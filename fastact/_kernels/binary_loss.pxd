@@ -2,7 +2,7 @@
 
 from .activations cimport Formula
 from .cursor cimport Cursor, along_line, begin, end, has, has_option, padded, read, write
-from .elementary cimport PRECISE, exp_nonpositive, keep_nan, log1p_unit, times
+from .elementary cimport PRECISE, decay, keep_nan, log1p_unit, times
 from .interface cimport OUT, POS_WEIGHT, SECOND_OUT, TARGET, WEIGHT, X, Outcome, Tile
 from .sums cimport FIRST, carry, value_of
 from .vector cimport (
@@ -28,7 +28,7 @@ cdef inline void binary_step(Cursor* at, Formula f, Formula g) noexcept nogil:
         yes = yes * read(at, WEIGHT)
         no = no * read(at, WEIGHT)
 
-    cdef Vec e = exp_nonpositive(-magnitude(x), PRECISE)
+    cdef Vec e = decay(magnitude(x), PRECISE)
     cdef Vec excess = log1p_unit(e)
     cdef Vec loss = keep_nan(
         x, times(yes, maximum(0, -x) + excess) + times(no, maximum(0, x) + excess)

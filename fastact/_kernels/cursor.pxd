@@ -88,13 +88,14 @@ cdef inline void write(const Cursor* at, int slot, Vec value) noexcept nogil:
         store_float16(address(at, slot, 2), value, at.count, bypass_cache)
 
 
-cdef inline void fetch_ahead(const Cursor* at, int slot, Py_ssize_t lines) noexcept nogil:
-    """Start loading what the cursor will meet in this slot so many lines on."""
-    cdef Py_ssize_t ahead = lines * at.tile.streams[slot].pitch
+cdef inline void fetch_ahead(const Cursor* at, int slot) noexcept nogil:
+    """Start loading what the cursor will meet later, if the engine found that worthwhile."""
+    if not at.tile.settings.prefetch:
+        return
     if holds_halves(at, slot):
-        prefetch(address(at, slot, 2) + ahead, 2)
+        prefetch(address(at, slot, 2) + at.tile.streams[slot].ahead, 2)
     else:
-        prefetch(address(at, slot, sizeof(real)) + ahead, sizeof(real))
+        prefetch(address(at, slot, sizeof(real)) + at.tile.streams[slot].ahead, sizeof(real))
 
 
 cdef inline Vec padded(const Cursor* at, Vec value, real filler) noexcept nogil:

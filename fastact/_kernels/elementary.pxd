@@ -1,5 +1,7 @@
 """exp, expm1, log1p and the Gaussian tail, each only as general as the formulas need."""
 
+from libc.math cimport M_LN2, M_LOG2E, fabs
+
 from .vector cimport (
     HAS_FMA, HUGE_REAL, ROUNDER, TINY, Vec, exponent, lookup, mantissa, maximum, minimum, mul_add,
     real, scale, select,
@@ -16,11 +18,6 @@ cdef extern from "<coefficients.h>" namespace "fastact" nogil:
     Vec atanh_series(Vec)
     Vec tail_numerator(Vec)
     Vec tail_denominator(Vec)
-
-
-cdef extern from "<math.h>" nogil:
-    const double M_LN2, M_LOG2E
-    double fabs(double)
 
 
 # A rough exponential saves three operations. It is off by up to 1 + |x| / 3 ULP more, which
@@ -68,8 +65,18 @@ cdef inline Vec exp_nonpositive(Vec x, Care care) noexcept nogil:
     return exp_in_range(maximum(exp_floor(), x), care)
 
 
+cdef inline Vec decay(Vec x, Care care) noexcept nogil:
+    """exp(-x) for x above minus the ceiling. Negated last, x needs no operation to negate it."""
+    return exp_in_range(-minimum(-exp_floor(), x), care)
+
+
 cdef inline Vec exp(Vec x, Care care) noexcept nogil:
     return exp_nonpositive(minimum(exp_ceiling(), x), care)
+
+
+cdef inline Vec logistic_denominator(Vec x, Care care) noexcept nogil:
+    """1 + exp(-x)"""
+    return 1 + decay(maximum(-exp_ceiling(), x), care)
 
 
 cdef inline Vec expm1_in_range(Vec x) noexcept nogil:
@@ -109,7 +116,7 @@ cdef inline Vec tail_ratio(Vec a) noexcept nogil:
 
 cdef inline Vec times(Vec factor, Vec x) noexcept nogil:
     """factor * x, but 0 for a zero factor whatever x is."""
-    return select(factor == 0, 0, factor * x)
+    return select(factor != 0, factor * x, 0)
 
 
 cdef inline Vec keep_nan(Vec x, Vec result) noexcept nogil:
@@ -128,7 +135,14 @@ cdef inline Divisor divisor_of(real value) noexcept nogil:
     return divisor
 
 
+cdef inline Vec multiply(Vec x, real factor) noexcept nogil:
+    """A parameter is usually 1, and a predictable branch costs less than a product."""
+    if factor == 1:
+        return x
+    return x * factor
+
+
 cdef inline Vec divide(Vec x, Divisor divisor) noexcept nogil:
     if divisor.reciprocal != 0:
-        return x * divisor.reciprocal
+        return multiply(x, divisor.reciprocal)
     return x / divisor.value

@@ -48,12 +48,14 @@ cdef struct Settings:
     bint labelled  # TARGET holds class indices
     bint weighted  # CLASS_WEIGHT is given
     bint plain  # all streams hold reals, and no optional input or temperature is in play
+    bint prefetch
     bint bypass_cache
 
 
 cdef struct Stream:
     char* data  # NULL if the operand is absent
     Py_ssize_t pitch  # bytes from one line to the next
+    Py_ssize_t ahead  # bytes to the item to prefetch
     Format format
 
 

@@ -11,7 +11,7 @@ from .elementary cimport ROUGH, divide, exp, exp_nonpositive, log1p, times
 from .interface cimport BIAS, GRAD, KEPT, OUT, SECOND_OUT, WHERE, X, Outcome, Panel, Tile
 from .passes cimport emit, over_rows, read_per_row, survey, write_per_row
 from .sums cimport EXACT, FIRST, TOP, Known, Totals
-from .vector cimport INF, TINY, Mask, Vec, load, maximum, real, select, store
+from .vector cimport INF, LANES, TINY, Mask, Vec, load, maximum, real, select, store
 
 
 cdef inline Vec cooled(const Cursor* at, Vec x) noexcept nogil:
@@ -33,7 +33,7 @@ cdef inline Vec score(const Cursor* at) noexcept nogil:
 
 cdef inline Vec below(Vec x, Vec top) noexcept nogil:
     """x - top, but 0 where both are infinite."""
-    return select(x == top, 0, x - top)
+    return select(x != top, x - top, 0)
 
 
 cdef inline Vec gap(const Cursor* at, Vec x) noexcept nogil:
@@ -66,17 +66,19 @@ cdef inline void exp_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     """Count the largest scores apart: added to their 1, the small terms would round away."""
     cdef Vec x = score(at)
     cdef Vec e = exp_nonpositive(gap(at, x), ROUGH)
-    cdef Mask is_top = x == at.known.top
-    at.found.exact = select(is_top, at.found.exact + e, at.found.exact)
-    at.found.first.recent = select(is_top, at.found.first.recent, at.found.first.recent + e)
+    cdef Mask is_lower = x != at.known.top
+    at.found.exact = select(is_lower, at.found.exact - 1, at.found.exact)
+    at.found.first.recent = select(is_lower, at.found.first.recent + e, at.found.first.recent)
     if has(at, KEPT):
         store(address(at, KEPT, sizeof(real)), e, at.count, False)
-    if not at.across:
-        fetch_ahead(at, X, at.tile.lines)
+    fetch_ahead(at, X)
 
 
 cdef inline void exp_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
     over_rows(tile, known, found, exp_step, EXACT | FIRST)
+    # The steps counted the lower scores down, padding included: that shares their one mask.
+    cdef Py_ssize_t places = tile.lines if tile.across else (tile.length + LANES - 1) & -LANES
+    (<Totals*>found).exact = (<Totals*>found).exact + <real>places
 
 
 cdef inline Vec exponential(const Cursor* at) noexcept nogil:
@@ -172,6 +174,8 @@ cdef inline void dot_pass(const Tile* tile, const void* known, void* found) noex
 
 cdef inline void centre_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     write(at, OUT, cooled(at, times(read(at, X), read(at, GRAD) - at.known.offset)))
+    fetch_ahead(at, X)
+    fetch_ahead(at, GRAD)
 
 
 cdef inline void centre_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
@@ -189,7 +193,7 @@ cdef inline Outcome softmax_backward(Panel* panel) noexcept nogil:
 
 
 cdef inline void grad_sum_step(Cursor* at, Formula f, Formula g) noexcept nogil:
-    at.found.first.recent = at.found.first.recent + select(read(at, X) == -INF, 0, read(at, GRAD))
+    at.found.first.recent = at.found.first.recent + select(read(at, X) != -INF, read(at, GRAD), 0)
 
 
 cdef inline void grad_sum_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
@@ -199,7 +203,9 @@ cdef inline void grad_sum_pass(const Tile* tile, const void* known, void* found)
 cdef inline void discount_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     cdef Vec y = read(at, X)
     cdef Vec result = read(at, GRAD) - exp(y, ROUGH) * at.known.factor
-    write(at, OUT, select(y == -INF, 0, cooled(at, result)))
+    write(at, OUT, select(y != -INF, cooled(at, result), 0))
+    fetch_ahead(at, X)
+    fetch_ahead(at, GRAD)
 
 
 cdef inline void discount_pass(const Tile* tile, const void* known, void* found) noexcept nogil:

@@ -7,7 +7,7 @@
 namespace fastact {
 
 #ifndef BUNDLE
-#define BUNDLE (REGISTER_BYTES == 64 ? 4 : 2)
+#define BUNDLE 2
 #endif
 constexpr int LANES = BUNDLE * WIDTH;
 

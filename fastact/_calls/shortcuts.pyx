@@ -1,0 +1,192 @@
+"""A quick way past the checks for the commonest call: contiguous arrays of one dtype.
+
+For a small array, handling Python objects is most of a call. The stable ABI of Python 3.11 makes
+Cython take arguments as a tuple and count references through function calls, so this entry point
+borrows its arguments instead. Whatever it does not recognise goes to the general function.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject, PyObject_CallObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SetItem
+
+from .._engine.formats cimport format_of_dtype, is_float
+from .._engine.panels cimport walk_panels
+from .._engine.plan cimport Operand, Plan, start_flat_plan
+from .._engine.tiles cimport walk_tiles
+from .._kernels.interface cimport BACKWARD_FROM_Y, FLOAT64, OPERANDS, OUT, VALUE, X, Format
+
+cnp.import_array()
+
+
+cdef extern from "Python.h":
+    const int METH_FASTCALL
+    ctypedef void* PyCFunction
+    ctypedef struct PyMethodDef:
+        const char* ml_name
+        PyCFunction ml_meth
+        int ml_flags
+        const char* ml_doc
+    object PyCFunction_NewEx(PyMethodDef*, object self, PyObject* module)
+    bint PyFloat_CheckExact(PyObject*)
+    double PyFloat_AsDouble(PyObject*)
+
+
+cdef extern from "numpy/arrayobject.h":
+    object new_like "PyArray_NewLikeArray"(cnp.ndarray, cnp.NPY_ORDER, cnp.PyArray_Descr*, int)
+
+
+cdef enum:
+    MAX_ARGUMENTS = 8
+
+
+@cython.final
+cdef class Shortcut:
+    cdef object general
+    cdef Kernels kernels
+    cdef Mode mode
+    cdef Flush flush
+    cdef bint keeps
+    cdef int roles[MAX_ARGUMENTS]
+    # The last dtype seen, since bfloat16 takes a while to recognise.
+    cdef object dtype
+    cdef Format format
+
+
+cdef struct Match:
+    PyObject* arrays[OPERANDS]
+    PyObject* first  # of the arrays
+    Mode mode
+    double parameter
+    bint rows
+
+
+cdef object last_axis = -1  # Python keeps one object for each small int
+
+
+cdef inline bint is_like(PyObject* array, PyObject* first) noexcept:
+    return (
+        cnp.PyArray_CheckExact(<object>array)
+        and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>array)
+        and cnp.PyArray_DESCR(<cnp.ndarray>array) == cnp.PyArray_DESCR(<cnp.ndarray>first)
+        and (array == first or cnp.PyArray_SAMESHAPE(<cnp.ndarray>array, <cnp.ndarray>first))
+    )
+
+
+cdef inline bint match_arguments(
+    Match* match, const int* roles, PyObject** arguments, Py_ssize_t count
+) noexcept:
+    cdef PyObject* argument
+    cdef int k, role
+    for k in range(count):
+        argument, role = arguments[k], roles[k]
+        if argument == <PyObject*>None:
+            if role not in (ABSENT, EITHER, OR_ELSE, OUT):
+                return False
+        elif role >= 0 or role in (EITHER, OR_ELSE):
+            if match.first == NULL:
+                match.first = argument
+            if match.arrays[max(role, X)] != NULL or not is_like(argument, match.first):
+                return False
+            match.arrays[max(role, X)] = argument
+            if role == OR_ELSE:
+                match.mode = BACKWARD_FROM_Y
+        elif role == LAST_AXIS and argument == <PyObject*>last_axis:
+            match.rows = True
+        elif role in (PARAMETER, UNIT) and PyFloat_CheckExact(argument):
+            match.parameter = PyFloat_AsDouble(argument)
+            if not (1.0 / 255 < match.parameter < 255 if role == PARAMETER else match.parameter == 1):
+                return False
+        else:
+            return False
+    return match.arrays[X] != NULL
+
+
+cdef inline bint is_safe_output(const Match* match, Py_ssize_t nbytes) noexcept:
+    cdef const char* out = cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[OUT])
+    cdef Py_ssize_t distance
+    cdef int slot
+    for slot in range(VALUE + 1):
+        if match.arrays[slot] != NULL:
+            distance = cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[slot]) - out
+            if distance != 0 and -nbytes < distance < nbytes:
+                return False
+    return cnp.PyArray_ISWRITEABLE(<cnp.ndarray>match.arrays[OUT])
+
+
+cdef object call_general(Shortcut self, PyObject** arguments, Py_ssize_t count):
+    packed = PyTuple_New(count)
+    cdef Py_ssize_t k
+    for k in range(count):
+        Py_INCREF(<object>arguments[k])
+        PyTuple_SetItem(packed, k, <object>arguments[k])
+    return PyObject_CallObject(self.general, packed)
+
+
+cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
+    cdef Match match
+    cdef int slot
+    for slot in range(OPERANDS):
+        match.arrays[slot] = NULL
+    match.first = NULL
+    match.mode, match.parameter, match.rows = self.mode, 1, False
+    if not match_arguments(&match, self.roles, arguments, min(count, <Py_ssize_t>MAX_ARGUMENTS)):
+        return call_general(self, arguments, count)
+
+    if <PyObject*>cnp.PyArray_DESCR(<cnp.ndarray>match.first) != <PyObject*>self.dtype:
+        dtype = <object>cnp.PyArray_DESCR(<cnp.ndarray>match.first)
+        self.format, self.dtype = format_of_dtype(dtype), dtype
+    cdef Format format = self.format
+    cdef int ndim = cnp.PyArray_NDIM(<cnp.ndarray>match.first)
+    cdef int itemsize = cnp.PyArray_ITEMSIZE(<cnp.ndarray>match.first)
+    cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(<cnp.ndarray>match.first)
+    cdef Py_ssize_t k, lines = 1, length = shape[ndim - 1] if ndim else 0
+    for k in range(ndim - 1):
+        lines *= shape[k]
+    if (
+        length == 0 or not is_float(format) or cnp.PyArray_ISBYTESWAPPED(<cnp.ndarray>match.first)
+        or match.arrays[OUT] != NULL and not is_safe_output(&match, lines * length * itemsize)
+    ):
+        return call_general(self, arguments, count)
+
+    if match.arrays[OUT] == NULL:
+        result = new_like(<cnp.ndarray>match.first, cnp.NPY_CORDER, NULL, 0)
+        match.arrays[OUT] = <PyObject*>result
+    cdef Plan plan
+    if not match.rows:
+        lines, length = 1, lines * length
+    start_flat_plan(&plan, &self.kernels.double_ if format == FLOAT64 else &self.kernels.single, lines, length)
+    plan.settings.mode = match.mode
+    plan.settings.first = match.parameter
+    plan.settings.plain = itemsize > 2
+    plan.keeps = self.keeps
+    plan.flush = self.flush
+    for slot in range(OPERANDS):
+        if match.arrays[slot] != NULL:
+            plan.operands[slot] = Operand(
+                cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[slot]), format, itemsize, False, True, False
+            )
+            plan.axis[0].strides[slot] = length * itemsize
+            plan.axis[1].strides[slot] = itemsize
+    if match.rows:
+        walk_panels(&plan, 0b10, False)
+    else:
+        walk_tiles(&plan, False)
+    return <object>match.arrays[OUT]
+
+
+cdef PyMethodDef entry = PyMethodDef("shortcut", <PyCFunction>enter, METH_FASTCALL, NULL)
+
+
+cdef object with_shortcut(
+    general, const Kernels* kernels, Mode mode, Flush flush, tuple roles, bint keeps=False
+):
+    """A function that takes the same positional arguments as `general`, and does the same."""
+    cdef Shortcut shortcut = Shortcut()
+    shortcut.general = general
+    shortcut.kernels = kernels[0]
+    shortcut.mode, shortcut.flush, shortcut.keeps = mode, flush, keeps
+    for k, role in enumerate(roles):
+        shortcut.roles[k] = role
+    return PyCFunction_NewEx(&entry, shortcut, NULL)
