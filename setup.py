@@ -43,21 +43,26 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
     return built
 
 
+def bundle(table: str, isa: str) -> int:
+    """Registers per Vec. Row kernels need some for their sums, and SSE2 some for its copies."""
+    return 4 if table == "tile" and isa != "baseline" else 2
+
+
 def extensions() -> list[Extension]:
-    table = Path("fastact/_kernels/table.pyx")
     kernels = [
         extension(
-            f"fastact._kernels.{isa}_float{bits}",
-            table,
-            [*flags, *KERNEL_FLAGS, f"-DFASTACT_BITS={bits}"],
+            f"fastact._kernels.{table}_{isa}_float{bits}",
+            Path(f"fastact/_kernels/{table}_table.pyx"),
+            [*flags, *KERNEL_FLAGS, f"-DFASTACT_BITS={bits}", f"-DBUNDLE={bundle(table, isa)}"],
         )
-        for isa, flags in ISAS.items()
+        for table in ("tile", "panel")
         for bits in (32, 64)
+        for isa, flags in ISAS.items()
     ]
     others = [
         extension(".".join(source.with_suffix("").parts), source, ["-O3", "-fno-plt"])
-        for source in sorted(Path("fastact").rglob("*.pyx"))
-        if source != table
+        for source in sorted(Path("fastact").glob("*/*.pyx"))
+        if source.parent.name != "_kernels"
     ]
     return kernels + others
 

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_ALL, FLUSH_RESULTS
 from .._engine.formats cimport format_of, is_float
-from .._engine.plan cimport Plan, attach, start_plan
+from .._engine.plan cimport Plan, attach, attach_output, start_plan
 from .._engine.tiles cimport walk_tiles
 from .._kernels.interface cimport BACKWARD, BACKWARD_FROM_Y, BIAS, FORWARD, GRAD, OUT, X
 from .operands cimport (
@@ -132,6 +132,6 @@ cdef object run(
     attach(plan, X, points)
     attach(plan, GRAD, grads)
     attach(plan, BIAS, biases)
-    attach(plan, OUT, result)
+    attach_output(plan, result, out)
     walk_tiles(plan, False)
     return returned(out, result)

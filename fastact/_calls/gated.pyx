@@ -4,7 +4,7 @@ cimport numpy as cnp
 
 from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_RESULTS
-from .._engine.plan cimport Plan, attach, start_plan
+from .._engine.plan cimport Plan, attach, attach_output, start_plan
 from .._engine.tiles cimport walk_tiles
 from .._kernels.interface cimport BACKWARD, FORWARD, GRAD, OUT, SECOND_OUT, VALUE, X
 from .operands cimport as_array, in_dtype, kernel_for, promote, require_shape, result_dtype
@@ -41,6 +41,7 @@ cdef class GatedUnit:
         values = safe_from(result, in_dtype(value, values, dtype))
         cdef Plan plan
         self.start(&plan, gates, values, result, dtype)
+        attach_output(&plan, result, out)
         walk_tiles(&plan, False)
         return returned(out, result)
 
@@ -66,6 +67,7 @@ cdef class GatedUnit:
         self.start(&plan, gates, values, first, dtype)
         plan.settings.mode = BACKWARD
         attach(&plan, GRAD, grads)
+        attach_output(&plan, first, gate_out)
         attach(&plan, SECOND_OUT, second)
         walk_tiles(&plan, False)
         return returned(gate_out, first), returned(value_out, second)
@@ -77,4 +79,3 @@ cdef class GatedUnit:
         plan.flush = FLUSH_RESULTS
         attach(plan, X, gates)
         attach(plan, VALUE, values)
-        attach(plan, OUT, result)

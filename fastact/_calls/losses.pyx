@@ -11,11 +11,11 @@ from .._engine.floats cimport FLUSH_RESULTS
 from .._engine.formats cimport format_of, is_float
 from .._engine.panels cimport walk_panels
 from .._engine.plan cimport (
-    MAX_AXES, AxisSet, Plan, attach, attach_per_row, attach_without, first_axes, start_plan,
+    MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, attach_without, first_axes, start_plan,
 )
 from .._engine.tiles cimport walk_tiles
 from .._kernels.interface cimport (
-    BACKWARD, CLASS_WEIGHT, OUT, POS_WEIGHT, SECOND_OUT, TARGET, UNSIGNED, WEIGHT, X, Outcome,
+    BACKWARD, CLASS_WEIGHT, POS_WEIGHT, SECOND_OUT, TARGET, UNSIGNED, WEIGHT, X, Outcome,
 )
 from .labels cimport Census, as_labels, check_labels
 from .operands cimport (
@@ -44,11 +44,11 @@ cdef Reduction as_reduction(reduction) except *:
     return MEAN if reduction == "mean" else SUM if reduction == "sum" else NONE
 
 
-cdef int attach_gradient(Plan* plan, cnp.ndarray gradient, double divisor) except -1:
+cdef int attach_gradient(Plan* plan, cnp.ndarray gradient, out, double divisor) except -1:
     plan.settings.scale = 1 / divisor if divisor else 0
     if gradient is not None:
         plan.settings.mode = BACKWARD
-        attach(plan, OUT, gradient)
+        attach_output(plan, gradient, out)
 
 
 cdef object results(
@@ -129,7 +129,7 @@ def cross_entropy(
     labels = apart_from(gradient, labels)
     attach(&plan, X, scores)
     attach(&plan, TARGET, targets)
-    attach_gradient(&plan, gradient, divisor)
+    attach_gradient(&plan, gradient, out, divisor)
     if labels is not None:
         attach_per_row(&plan, TARGET, labels, reduced)
         plan.operands[TARGET].loadable = plan.settings.labelled = True
@@ -166,5 +166,5 @@ def binary_cross_entropy(logits, target, weight, pos_weight, reduction, bint wit
     attach(&plan, WEIGHT, weights)
     attach(&plan, POS_WEIGHT, pos_weights)
     attach(&plan, SECOND_OUT, losses)
-    attach_gradient(&plan, gradient, divisor)
+    attach_gradient(&plan, gradient, out, divisor)
     return results(walk_tiles(&plan, True), divisor, dtype, losses, gradient, out)

@@ -6,10 +6,10 @@ from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_RESULTS
 from .._engine.panels cimport walk_panels
 from .._engine.plan cimport (
-    AxisSet, Plan, attach, attach_per_row, attach_without, first_axes, start_plan,
+    AxisSet, Plan, attach, attach_output, attach_per_row, attach_without, first_axes, start_plan,
 )
 from .._engine.tiles cimport walk_tiles
-from .._kernels.interface cimport GRAD, OUT, SECOND_OUT, SLOPE, X
+from .._kernels.interface cimport GRAD, SECOND_OUT, SLOPE, X
 from .operands cimport (
     as_array, as_vector, computed_in, in_dtype, kernel_for, promote, require_shape, result_dtype,
 )
@@ -50,7 +50,7 @@ def forward(x, weight, axis, out):
     plan.flush = FLUSH_RESULTS
     attach(&plan, X, points)
     attach_without(&plan, SLOPE, slopes, shared)
-    attach(&plan, OUT, result)
+    attach_output(&plan, result, out)
     walk_tiles(&plan, False)
     return returned(out, result)
 
@@ -71,7 +71,7 @@ def backward(grad, x, weight, axis, out):
     plan.flush = FLUSH_RESULTS
     attach(&plan, X, points)
     attach(&plan, GRAD, grads)
-    attach(&plan, OUT, result)
+    attach_output(&plan, result, out)
     attach_per_row(&plan, SLOPE, slopes, shared)
     attach_per_row(&plan, SECOND_OUT, slope_grads, shared)
     walk_panels(&plan, shared, False)

@@ -150,7 +150,8 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     ):
         return call_general(self, arguments, count)
 
-    if match.arrays[OUT] == NULL:
+    cdef bint reuses_out = match.arrays[OUT] != NULL
+    if not reuses_out:
         result = new_like(<cnp.ndarray>match.first, cnp.NPY_CORDER, NULL, 0)
         match.arrays[OUT] = <PyObject*>result
     cdef Plan plan
@@ -160,7 +161,7 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     plan.settings.mode = match.mode
     plan.settings.first = match.parameter
     plan.settings.plain = itemsize > 2
-    plan.keeps = self.keeps
+    plan.keeps, plan.reuses_out = self.keeps, reuses_out
     plan.flush = self.flush
     for slot in range(OPERANDS):
         if match.arrays[slot] != NULL:

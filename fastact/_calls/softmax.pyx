@@ -7,7 +7,7 @@ cimport numpy as cnp
 from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_ALL, FLUSH_NOTHING, FLUSH_RESULTS
 from .._engine.panels cimport walk_panels
-from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_per_row, start_plan
+from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, start_plan
 from .._kernels.interface cimport BIAS, FORWARD, GRAD, OUT, SECOND_OUT, WHERE, X
 from .operands cimport (
     as_array, as_broadcast, in_dtype, kernel_for, promote, require_shape, result_dtype,
@@ -90,7 +90,7 @@ cdef class Normaliser:
             biases = safe_from(result, biases)
             mask = apart_from(result, mask)
         attach_scores(&plan, scores, biases, mask)
-        attach(&plan, OUT, result)
+        attach_output(&plan, result, out)
         walk_panels(&plan, reduced, False)
         return returned(out, result)
 
@@ -110,7 +110,7 @@ cdef class Normaliser:
         outputs = safe_from(result, in_dtype(y, outputs, dtype))
         attach(&plan, X, outputs)
         attach(&plan, GRAD, grads)
-        attach(&plan, OUT, result)
+        attach_output(&plan, result, out)
         walk_panels(&plan, reduced, False)
         return returned(out, result)
 
@@ -170,6 +170,6 @@ def logsumexp_backward(grad, x, axis, bias, where, out):
     plan.keeps = True
     attach_scores(&plan, scores, biases, mask)
     attach_per_row(&plan, GRAD, grads, reduced)
-    attach(&plan, OUT, result)
+    attach_output(&plan, result, out)
     walk_panels(&plan, reduced, False)
     return returned(out, result)

@@ -32,12 +32,19 @@ if isa not in available_isas:
         f"FASTACT_ISA is {isa!r}, but on this CPU it must be one of {', '.join(available_isas)}"
     )
 
-single_build = importlib.import_module(f"fastact._kernels.{isa}_float32")
-double_build = importlib.import_module(f"fastact._kernels.{isa}_float64")
+tables = {
+    bits: [
+        importlib.import_module(f"fastact._kernels.{table}_{isa}_float{bits}")
+        for table in ("tile", "panel")
+    ]
+    for bits in (32, 64)
+}
 
 
-cdef Kernel kernel_in(build, str name, double cost) except *:
-    capsule = build.__pyx_capi__[name + "_kernel"]
+cdef Kernel kernel_in(int bits, str name, double cost) except *:
+    symbol = name + "_kernel"
+    (build,) = [table for table in tables[bits] if symbol in table.__pyx_capi__]
+    capsule = build.__pyx_capi__[symbol]
     cdef Kernel kernel
     kernel.run = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
     kernel.itemsize = build.bits // 8
@@ -48,4 +55,4 @@ cdef Kernel kernel_in(build, str name, double cost) except *:
 
 cdef Kernels find_kernels(str name, double cost) except *:
     """`cost` is the nanoseconds that one register of items takes; it sizes thread teams."""
-    return Kernels(kernel_in(single_build, name, cost), kernel_in(double_build, name, cost))
+    return Kernels(kernel_in(32, name, cost), kernel_in(64, name, cost))

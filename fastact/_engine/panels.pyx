@@ -8,9 +8,9 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport (
-    GRAD, KEPT, MAX_FOUND_BYTES, OPERANDS, OUT, X, Panel, PanelKernel, Sweep, Tile,
+    GRAD, KEPT, MAX_FOUND_BYTES, OUT, X, Panel, PanelKernel, Sweep, Tile,
 )
-from .caching cimport choose_stores, is_far
+from .caching cimport choose_stores, prefetch_panels
 from .jobs cimport Job, run_job, start_job, start_tile
 from .plan cimport (
     Axes, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
@@ -199,12 +199,7 @@ cdef Outcome walk_panels(Plan* plan, AxisSet reduced, bint sums) except *:
     )
     if out_is_direct and not paneling.across and not paneling.keeps_in_out:
         choose_stores(plan, fastest.axis, size)
-
-    cdef int slot
-    if is_far(plan, size):
-        plan.settings.prefetch = True
-        for slot in range(OPERANDS):  # the same place in the next panel
-            plan.ahead[slot] = paneling.panel_rows * paneling.rows.axis[0].strides[slot]
+    prefetch_panels(plan, paneling.rows.axis, paneling.panel_rows, size)
 
     start_job(job, plan, size)
     job.visit = visit_panel

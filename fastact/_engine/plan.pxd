@@ -41,6 +41,7 @@ cdef struct Plan:
     Settings settings
     Flush flush
     Py_ssize_t ahead[OPERANDS]  # bytes to the item to prefetch, if settings.prefetch
+    bint reuses_out  # the caller gave OUT
     bint keeps  # the row kernel uses KEPT
     Operand operands[OPERANDS]
     int ndim
@@ -82,6 +83,7 @@ cdef void start_flat_plan(
     Plan* plan, const Kernel* kernel, Py_ssize_t lines, Py_ssize_t length
 ) noexcept
 cdef int attach(Plan* plan, int slot, cnp.ndarray array) except -1
+cdef int attach_output(Plan* plan, cnp.ndarray result, out) except -1
 cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing) except -1
 cdef int attach_per_row(Plan* plan, int slot, cnp.ndarray array, AxisSet reduced) except -1
 cdef void gather_axes(Axes* axes, const Plan* plan, AxisSet chosen, int leader) noexcept nogil

@@ -2,7 +2,7 @@ cimport numpy as cnp
 from libc.string cimport memset
 
 from .._kernels.interface cimport (
-    BIAS, FLOAT64, OPERANDS, WHERE,
+    BIAS, FLOAT64, OPERANDS, OUT, WHERE,
 )
 from .floats cimport FLUSH_ALL
 from .formats cimport format_of, is_float
@@ -14,7 +14,7 @@ cdef inline void start(Plan* plan, const Kernel* kernel, const Py_ssize_t* shape
     cdef int k
     plan.kernel = kernel[0]
     plan.flush = FLUSH_ALL
-    plan.keeps = False
+    plan.keeps = plan.reuses_out = False
     memset(&plan.settings, 0, sizeof(plan.settings))
     plan.settings.first = 1
     plan.settings.plain = True
@@ -40,6 +40,11 @@ cdef int attach(Plan* plan, int slot, cnp.ndarray array) except -1:
     """The array, if not None, must broadcast to the plan's shape and outlive the plan."""
     if array is not None:
         attach_without(plan, slot, array, first_axes(plan.ndim - cnp.PyArray_NDIM(array)))
+
+
+cdef int attach_output(Plan* plan, cnp.ndarray result, out) except -1:
+    plan.reuses_out = out is not None
+    attach(plan, OUT, result)
 
 
 cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing) except -1:

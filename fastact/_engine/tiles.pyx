@@ -3,7 +3,7 @@
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport OPERANDS, OUT, X, Tile, TileKernel
-from .caching cimport AHEAD_BYTES, choose_stores, is_far
+from .caching cimport choose_stores
 from .jobs cimport Job, run_job, start_job, start_tile
 from .plan cimport (
     Axes, Axis, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
@@ -90,10 +90,6 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     tiling.dense = length < size and length < 4 * lanes and length % lanes != 0
     if not tiling.dense:
         choose_stores(plan, tiling.items.axis, size)
-    if is_far(plan, size):
-        plan.settings.prefetch, plan.settings.plain = True, False
-        for slot in range(OPERANDS):
-            plan.ahead[slot] = AHEAD_BYTES
     start_job(job, plan, size)
     job.visit = visit_tile
     job.sums = sums

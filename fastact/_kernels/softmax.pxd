@@ -72,6 +72,8 @@ cdef inline void exp_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     if has(at, KEPT):
         store(address(at, KEPT, sizeof(real)), e, at.count, False)
     fetch_ahead(at, X)
+    if has(at, OUT) and not at.tile.settings.bypass_cache:
+        fetch_ahead(at, OUT)
 
 
 cdef inline void exp_pass(const Tile* tile, const void* known, void* found) noexcept nogil:

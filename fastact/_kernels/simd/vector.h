@@ -1,4 +1,4 @@
-// Vec, the type that formulas are written in: a bundle of registers. Its independent chains of
+// Vec, the type that formulas are written in: a bundle of BUNDLE registers. Its independent chains of
 // instructions hide one another's latency.
 #pragma once
 
@@ -6,9 +6,6 @@
 
 namespace fastact {
 
-#ifndef BUNDLE
-#define BUNDLE 2
-#endif
 constexpr int LANES = BUNDLE * WIDTH;
 
 #define EACH_REGISTER _Pragma("GCC unroll 8") for (int i = 0; i < BUNDLE; i++)

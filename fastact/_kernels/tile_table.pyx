@@ -1,4 +1,4 @@
-"""The table of kernels, compiled once per instruction set and precision.
+"""The table of elementwise kernels, compiled once per instruction set and precision.
 
 Each `api` function is exported under its name, which is how the engine finds it.
 """
@@ -6,21 +6,11 @@ Each `api` function is exported under its name, which is how the engine finds it
 cimport fastact._kernels.activations as f
 
 from .binary_loss cimport binary_cross_entropy
-from .cross_entropy cimport hard_cross_entropy, soft_cross_entropy
 from .elementwise cimport activation, each, gated, prelu_forward
-from .interface cimport MAX_FOUND_BYTES, Outcome, Panel, Tile
-from .prelu cimport prelu_backward
-from .softmax cimport (
-    log_softmax, log_softmax_backward, logsumexp, logsumexp_backward, softmax, softmax_backward,
-)
-from .sums cimport Totals
+from .interface cimport Outcome, Tile
 from .vector cimport BITS, LANES, REGISTER_BYTES
 
-bits = BITS
-lanes = LANES
-register_bytes = REGISTER_BYTES
-
-assert sizeof(Totals) <= MAX_FOUND_BYTES
+bits, lanes, register_bytes = BITS, LANES, REGISTER_BYTES
 
 
 cdef api Outcome relu_kernel(const Tile* tile) noexcept nogil:
@@ -121,39 +111,3 @@ cdef api Outcome prelu_kernel(const Tile* tile) noexcept nogil:
 
 cdef api Outcome binary_cross_entropy_kernel(const Tile* tile) noexcept nogil:
     return binary_cross_entropy(tile)
-
-
-cdef api Outcome prelu_backward_kernel(Panel* panel) noexcept nogil:
-    return prelu_backward(panel)
-
-
-cdef api Outcome softmax_kernel(Panel* panel) noexcept nogil:
-    return softmax(panel)
-
-
-cdef api Outcome softmax_backward_kernel(Panel* panel) noexcept nogil:
-    return softmax_backward(panel)
-
-
-cdef api Outcome log_softmax_kernel(Panel* panel) noexcept nogil:
-    return log_softmax(panel)
-
-
-cdef api Outcome log_softmax_backward_kernel(Panel* panel) noexcept nogil:
-    return log_softmax_backward(panel)
-
-
-cdef api Outcome logsumexp_kernel(Panel* panel) noexcept nogil:
-    return logsumexp(panel)
-
-
-cdef api Outcome logsumexp_backward_kernel(Panel* panel) noexcept nogil:
-    return logsumexp_backward(panel)
-
-
-cdef api Outcome hard_cross_entropy_kernel(Panel* panel) noexcept nogil:
-    return hard_cross_entropy(panel)
-
-
-cdef api Outcome soft_cross_entropy_kernel(Panel* panel) noexcept nogil:
-    return soft_cross_entropy(panel)
