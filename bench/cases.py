@@ -27,7 +27,7 @@ class Case:
     shape: tuple
     dtype: str = "float32"
     output: str = "out"  # or "in place", "new"
-    layout: str = "contiguous"  # or "strided", "transposed", "unaligned", "sliced", "broadcast grad"
+    layout: str = "contiguous"  # or one of those in _lay_out
     values: str = "normal"
     axis: int = -1
     temperature: float = 1.0
@@ -99,6 +99,8 @@ def _lay_out(a, layout):
     if layout == "strided":
         a.x = np.repeat(a.x, 2, -1)[..., ::2]
     elif layout == "transposed":
+        a.x, a.out = np.asfortranarray(a.x), np.asfortranarray(a.out)
+    elif layout == "mixed order":
         a.x = np.asfortranarray(a.x)
     elif layout == "unaligned":
         a.x = np.frombuffer(bytearray(1) + a.x.tobytes(), a.x.dtype, offset=1).reshape(a.x.shape)
@@ -166,7 +168,7 @@ SUITES = {
     "outputs": Suite("in place and allocating", grid(STABLE, SIZES, FORWARD, output=["in place", "new"])),
     "layouts": Suite(
         "strided, transposed and unaligned",
-        grid(["relu", *STRONGEST], SIZES, FORWARD, layout=["strided", "transposed", "unaligned"]),
+        grid(["relu", *STRONGEST], SIZES, FORWARD, layout=["strided", "transposed", "mixed order", "unaligned"]),
     ),
     "avx2": Suite("core functions, AVX2", grid(CORE), isa="avx2"),
     "autograd": Suite(

@@ -7,6 +7,7 @@ from math import prod
 from statistics import geometric_mean
 
 from cases import CORE, SIZES, SUITES, Case
+from tables import table
 
 SIZE_NAMES = {shape: name for name, shape in SIZES.items()}
 NOT_SLOWER = 0.95  # allows for noise
@@ -39,11 +40,6 @@ class Cell:
         per_item = {name: time * 1e9 / prod(self.case.shape) for name, time in self.seconds.items()}
         times = " ".join(f"{name} {time:.3g}" for name, time in per_item.items())
         return f"{self.ratio:6.2f}x  {self.case}, {self.threads} thread(s); ns per item: {times}"
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
 def grouped(cells, key):

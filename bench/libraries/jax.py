@@ -77,7 +77,7 @@ def finished(result):
 
 
 def forms(case, a, threads):
-    if case.layout in ("strided", "transposed", "unaligned"):  # JAX has no such arrays
+    if case.layout not in ("contiguous", "sliced", "broadcast grad"):  # JAX has no such arrays
         return
     given = {k: getattr(a, k, None) for k in ("grad", "bias", "where", "weight", "target")}
     given["x"] = a.x if a.base is None else a.base

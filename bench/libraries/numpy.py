@@ -39,4 +39,4 @@ def forms(case, a, threads):
         yield as_written(np.tanh, a.x, out)
     if case.name == "relu" and not case.bias:
         yield as_written(np.maximum, a.x, np.zeros(case.shape[-1], case.dtype), out=out)
-        yield as_written(np.maximum, a.x, np.zeros(case.shape, case.dtype), out=out)
+        yield as_written(np.maximum, a.x, np.zeros_like(a.out), out=out)

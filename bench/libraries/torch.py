@@ -174,7 +174,9 @@ def forms(case, a, threads):
     t = as_tensors(a)
     family = {"cross_entropy": cross_entropy, "binary_cross_entropy": binary_cross_entropy, "prelu": prelu}
     family |= dict.fromkeys(FORWARD, activation) | dict.fromkeys(GATED_UNITS, gated)
-    for out in {"out": (t.out, None), "in place": (t.out,), "new": (None,)}[case.output]:
+    # A new result would follow the input's order, and so skip the work of a mixed order.
+    may_allocate = case.output != "in place" and case.layout != "mixed order"
+    for out in [t.out] * (case.output != "new") + [None] * may_allocate:
         yield family.get(case.function, rows)(case, t, out)
-    if case.name == "relu" and not case.bias:
+    if case.name == "relu" and not case.bias and case.layout != "mixed order":
         yield as_written(torch.relu_ if case.output == "in place" else torch.relu, t.x)

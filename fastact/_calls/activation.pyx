@@ -5,7 +5,7 @@ cimport numpy as cnp
 from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_ALL, FLUSH_RESULTS
 from .._engine.formats cimport format_of, is_float
-from .._engine.plan cimport Plan, attach, attach_output, start_plan
+from .._engine.plan cimport Plan, attach, attach_output, set_parameter, start_plan
 from .._engine.tiles cimport walk_tiles
 from .._kernels.interface cimport BACKWARD, BACKWARD_FROM_Y, BIAS, FORWARD, GRAD, OUT, X
 from .operands cimport (
@@ -100,7 +100,7 @@ cdef class Activation:
             return 0
         if self.domain == BOUND:
             return self.set_bounds(plan, points, first, second)
-        plan.settings.first = as_parameter(plan, first, self.parameters[0], self.domain)
+        set_parameter(plan, as_parameter(plan, first, self.parameters[0], self.domain))
 
     cdef int set_bounds(self, Plan* plan, cnp.ndarray points, low, high) except -1:
         """Rounded to the input's dtype, a bound equals the outputs that were clamped to it."""

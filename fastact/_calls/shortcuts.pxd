@@ -10,7 +10,6 @@ cdef enum:
     OR_ELSE = -3  # y, or None
     PARAMETER = -4  # a float of ordinary size, above 0
     LAST_AXIS = -5
-    UNIT = -6  # 1.0
 
 
 cdef object with_shortcut(

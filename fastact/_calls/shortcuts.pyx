@@ -13,7 +13,7 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SetItem
 
 from .._engine.formats cimport format_of_dtype, is_float
 from .._engine.panels cimport walk_panels
-from .._engine.plan cimport Operand, Plan, start_flat_plan
+from .._engine.plan cimport Operand, Plan, set_parameter, start_flat_plan
 from .._engine.tiles cimport walk_tiles
 from .._kernels.interface cimport BACKWARD_FROM_Y, FLOAT64, OPERANDS, OUT, VALUE, X, Format
 
@@ -94,9 +94,9 @@ cdef inline bint match_arguments(
                 match.mode = BACKWARD_FROM_Y
         elif role == LAST_AXIS and argument == <PyObject*>last_axis:
             match.rows = True
-        elif role in (PARAMETER, UNIT) and PyFloat_CheckExact(argument):
+        elif role == PARAMETER and PyFloat_CheckExact(argument):
             match.parameter = PyFloat_AsDouble(argument)
-            if not (1.0 / 255 < match.parameter < 255 if role == PARAMETER else match.parameter == 1):
+            if not 1.0 / 255 < match.parameter < 255:
                 return False
         else:
             return False
@@ -159,8 +159,9 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
         lines, length = 1, lines * length
     start_flat_plan(&plan, &self.kernels.double_ if format == FLOAT64 else &self.kernels.single, lines, length)
     plan.settings.mode = match.mode
-    plan.settings.first = match.parameter
-    plan.settings.plain = itemsize > 2
+    plan.settings.format = format
+    if match.parameter != 1:
+        set_parameter(&plan, <float>match.parameter if itemsize < 8 else match.parameter)
     plan.keeps, plan.reuses_out = self.keeps, reuses_out
     plan.flush = self.flush
     for slot in range(OPERANDS):

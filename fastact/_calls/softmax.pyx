@@ -7,7 +7,7 @@ cimport numpy as cnp
 from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_ALL, FLUSH_NOTHING, FLUSH_RESULTS
 from .._engine.panels cimport walk_panels
-from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, start_plan
+from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, set_parameter, start_plan
 from .._kernels.interface cimport BIAS, FORWARD, GRAD, OUT, SECOND_OUT, WHERE, X
 from .operands cimport (
     as_array, as_broadcast, in_dtype, kernel_for, promote, require_shape, result_dtype,
@@ -16,7 +16,7 @@ from .outputs cimport (
     apart_from, has_shape, output, reduce_shape, reduced_output, returned, safe_from, shape_tuple,
 )
 from .parameters cimport POSITIVE, as_axes, as_parameter
-from .shortcuts cimport ABSENT, LAST_AXIS, UNIT, with_shortcut
+from .shortcuts cimport ABSENT, LAST_AXIS, PARAMETER, with_shortcut
 
 from .containers import is_container, map_container, reduce_container
 
@@ -40,12 +40,6 @@ cdef int attach_scores(Plan* plan, cnp.ndarray x, cnp.ndarray bias, cnp.ndarray 
     plan.operands[WHERE].loadable = True
 
 
-cdef int set_temperature(Plan* plan, temperature) except -1:
-    plan.settings.first = as_parameter(plan, temperature, "temperature", POSITIVE)
-    if plan.settings.first != 1:
-        plan.settings.plain = False
-
-
 cdef class Normaliser:
     """softmax or log_softmax."""
 
@@ -61,11 +55,11 @@ cdef class Normaliser:
         self.backward_kernels = find_kernels(name + "_backward", backward_cost)
         self.forward = with_shortcut(
             self.general_forward, &self.forward_kernels, FORWARD, FLUSH_ALL,
-            (X, LAST_AXIS, UNIT, ABSENT, ABSENT, OUT), keeps,
+            (X, LAST_AXIS, PARAMETER, ABSENT, ABSENT, OUT), keeps,
         )
         self.backward = with_shortcut(
             self.general_backward, &self.backward_kernels, FORWARD, FLUSH_RESULTS,
-            (GRAD, X, LAST_AXIS, UNIT, OUT),
+            (GRAD, X, LAST_AXIS, PARAMETER, OUT),
         )
 
     def __reduce__(self):
@@ -82,7 +76,7 @@ cdef class Normaliser:
         cdef cnp.ndarray mask = as_mask(where, scores)
         cdef Plan plan
         start_plan(&plan, kernel_for(&self.forward_kernels, dtype), scores)
-        set_temperature(&plan, temperature)
+        set_parameter(&plan, as_parameter(&plan, temperature, "temperature", POSITIVE))
         plan.keeps = self.keeps
         cdef cnp.ndarray result = output(out, "out", scores, dtype)
         if out is not None:
@@ -102,7 +96,7 @@ cdef class Normaliser:
         cdef Plan plan
         start_plan(&plan, kernel_for(&self.backward_kernels, dtype), grads)
         plan.flush = FLUSH_RESULTS
-        set_temperature(&plan, temperature)
+        set_parameter(&plan, as_parameter(&plan, temperature, "temperature", POSITIVE))
         if plan.settings.first < 1.0 / 256:  # it magnifies the last product
             plan.flush = FLUSH_NOTHING
         cdef cnp.ndarray result = output(out, "out", grads, dtype)

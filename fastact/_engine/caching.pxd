@@ -1,6 +1,6 @@
 """How arrays too large for the caches are read and written."""
 
-from .._kernels.interface cimport OPERANDS, OUT, X
+from .._kernels.interface cimport MIXED, OPERANDS, OUT, X
 from .plan cimport Axis, Plan, is_adjacent
 
 
@@ -24,7 +24,7 @@ cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items
             return
     if is_adjacent(plan, fastest, OUT):
         plan.settings.bypass_cache = plan.settings.prefetch = True
-        plan.settings.plain = False
+        plan.settings.format = MIXED
         for slot in range(OPERANDS):
             plan.ahead[slot] = STREAM_AHEAD_BYTES
 

@@ -12,6 +12,11 @@ cdef extern from * nogil:
     uint64_t __builtin_bswap64(uint64_t)
 
 
+cdef extern from "<simd/shuffle.h>" namespace "fastact" nogil:
+    const Py_ssize_t SQUARE_BYTES
+    void transpose_square[Item](Item, const char*, Py_ssize_t, char*, Py_ssize_t)
+
+
 ctypedef fused Word:
     uint8_t
     uint16_t
@@ -36,6 +41,34 @@ cdef inline void copy_line(
         memcpy(target + i * target_stride, &word, sizeof(word))
 
 
+cdef inline void copy_squares(
+    Word kind, Block source, Block target, Py_ssize_t lines, Py_ssize_t length
+) noexcept nogil:
+    """For blocks of which one is adjacent along the lines and the other from line to line.
+
+    At the edges, the last square overlaps its neighbour.
+    """
+    cdef Py_ssize_t size = sizeof(kind), side = SQUARE_BYTES // size, item, line = 0
+    cdef Py_ssize_t source_side = source.pitch + source.stride - size
+    cdef Py_ssize_t target_side = target.pitch + target.stride - size
+    while line < lines:
+        line = min(line, lines - side)
+        item = 0
+        while item < length:
+            item = min(item, length - side)
+            transpose_square(
+                kind,
+                source.data + line * source.pitch + item * source.stride, source_side,
+                target.data + line * target.pitch + item * target.stride, target_side,
+            )
+            item += side
+        line += side
+
+
+cdef inline Block transposed(Block block) noexcept nogil:
+    return Block(block.data, block.stride, block.pitch)
+
+
 cdef inline void copy_words(
     Word kind, Block source, Block target, Py_ssize_t lines, Py_ssize_t length, bint swapped
 ) noexcept nogil:
@@ -43,6 +76,15 @@ cdef inline void copy_words(
     cdef Py_ssize_t line, size = sizeof(kind)
     cdef const Word* start
     cdef char* end
+    if min(lines, length) * size >= SQUARE_BYTES and not swapped and (
+        source.pitch == target.stride == size or source.stride == target.pitch == size
+    ):
+        # With the short side innermost, both blocks are gone through once, in order.
+        if length > lines:
+            copy_squares(kind, transposed(source), transposed(target), length, lines)
+        else:
+            copy_squares(kind, source, target, lines, length)
+        return
     for line in range(lines):
         start = <const Word*>(source.data + line * source.pitch)
         end = target.data + line * target.pitch
@@ -58,10 +100,6 @@ cdef inline void copy_words(
             copy_line(start, 2 * size, end, size, length, False)
         else:
             copy_line(start, source.stride, end, size, length, False)
-
-
-cdef inline Block transposed(Block block) noexcept nogil:
-    return Block(block.data, block.stride, block.pitch)
 
 
 cdef void copy_items(

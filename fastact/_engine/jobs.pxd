@@ -1,4 +1,4 @@
-from .._kernels.interface cimport Outcome, Tile
+from .._kernels.interface cimport Outcome, Tile, add_exactly
 from .plan cimport Plan
 from .staging cimport Stage
 from .team cimport Team
@@ -21,6 +21,20 @@ cdef struct Job:
     Team team
     Stage* stages
     Outcome* outcomes
+
+
+cdef struct Tally:
+    Outcome outcome
+    double lost
+
+
+cdef inline void count_in(Tally* tally, Outcome outcome) noexcept nogil:
+    tally.lost += add_exactly(&tally.outcome.total, outcome.total)
+    tally.outcome.bad_probability |= outcome.bad_probability
+
+
+cdef inline Outcome result_of(const Tally* tally) noexcept nogil:
+    return Outcome(tally.outcome.total + tally.lost, tally.outcome.bad_probability)
 
 
 cdef void start_job(Job* job, Plan* plan, Py_ssize_t items) noexcept

@@ -3,24 +3,10 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
-from .._kernels.interface cimport STREAMS, add_exactly
+from .._kernels.interface cimport STREAMS
 from .policy cimport SMALL_CALL, finish_call, start_call, team_size
 from .staging cimport new_stages
 from .team cimport share_out
-
-
-cdef struct Tally:
-    Outcome outcome
-    double lost
-
-
-cdef inline void count_in(Tally* tally, Outcome outcome) noexcept nogil:
-    tally.lost += add_exactly(&tally.outcome.total, outcome.total)
-    tally.outcome.bad_probability |= outcome.bad_probability
-
-
-cdef inline Outcome result_of(const Tally* tally) noexcept nogil:
-    return Outcome(tally.outcome.total + tally.lost, tally.outcome.bad_probability)
 
 
 cdef inline Py_ssize_t shares_of(const Job* job) noexcept nogil:

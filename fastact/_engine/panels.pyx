@@ -1,4 +1,4 @@
-"""The row walk: a piece is a panel of rows, and long rows are cut into segments.
+"""The row walk: a kernel takes a panel of rows at a time, and long rows are cut into segments.
 
 Lanes run along a row if it is long and adjacent in memory, and across the rows otherwise. How rows
 are cut depends on the shapes alone, so any number of threads gives the same bits.
@@ -8,18 +8,19 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport (
-    GRAD, KEPT, MAX_FOUND_BYTES, OUT, X, Panel, PanelKernel, Sweep, Tile,
+    GRAD, KEPT, MAX_FOUND_BYTES, OPERANDS, OUT, X, Panel, PanelKernel, Sweep, Tile,
 )
 from .caching cimport choose_stores, prefetch_panels
-from .jobs cimport Job, run_job, start_job, start_tile
+from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_tile
 from .plan cimport (
     Axes, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
 )
-from .staging cimport TILE_BYTES, Span, Stage, Window, bind, slots_of, write_back
+from .staging cimport TILE_BYTES, Span, Stage, Window, bind, slots_of, staged_itemsize, write_back
 from .team cimport share_out
 
 
 cdef enum:
+    SHORT_ROW_BYTES = 128  # up to here, transposing costs less than reducing across lanes
     ROW_BYTES = 4 * TILE_BYTES  # the longest row that is not cut into segments
     MAX_CHUNKS = 64  # runs of segments that threads can take
     FOUND_ALIGNMENT = 64
@@ -29,8 +30,9 @@ cdef struct Paneling:
     Job job
     unsigned slots, per_row_slots
     bint across
+    bint batched  # a piece is several panels, staged together
     bint keeps_in_out  # a long row's exponentials wait in the output
-    Py_ssize_t panel_rows, segment_length, segments, chunks
+    Py_ssize_t piece_rows, segment_length, segments, chunks
     char* shared_found  # one for each chunk, if threads share a panel
     Axes rows, within, single
 
@@ -63,7 +65,9 @@ cdef inline Window open_segment(
         tile.streams[KEPT] = tile.streams[OUT]
     elif plan.keeps:
         tile.streams[KEPT].data = stage.kept
-        tile.streams[KEPT].pitch = padded(tile.length) * plan.kernel.itemsize
+        tile.streams[KEPT].pitch = plan.kernel.itemsize * (
+            plan.kernel.lanes if paneling.across else padded(tile.length)
+        )
     return window
 
 
@@ -126,14 +130,31 @@ cdef void sweep_segments(Panel* panel, const Sweep* sweep) noexcept nogil:
             sweep.merge(sweep.found, found)
 
 
+cdef Outcome run_panels(const Plan* plan, Panel panel) noexcept nogil:
+    """Step through a tile of many short rows, a Vec of them at a time."""
+    cdef Py_ssize_t advances[OPERANDS]
+    cdef Py_ssize_t lanes = plan.kernel.lanes, left = panel.rows
+    cdef Tally tally = Tally(Outcome(0, False), 0)
+    cdef int slot
+    for slot in range(OPERANDS):
+        advances[slot] = lanes * staged_itemsize(plan, slot) if plan.operands[slot].data else 0
+    while left > 0:
+        panel.rows = panel.tile.length = min(left, lanes)
+        count_in(&tally, (<PanelKernel>plan.kernel.run)(&panel))
+        for slot in range(OPERANDS):
+            panel.tile.streams[slot].data += advances[slot]
+        left -= lanes
+    return result_of(&tally)
+
+
 cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
     cdef Paneling* paneling = <Paneling*>job
-    cdef Py_ssize_t first = piece * paneling.panel_rows
+    cdef Py_ssize_t first = piece * paneling.piece_rows
     cdef Visit visit
     cdef Tile* tile = &visit.panel.tile
     visit.paneling = paneling
     visit.stage = stage
-    visit.rows = Span(&paneling.rows, first, min(paneling.panel_rows, paneling.rows.size - first))
+    visit.rows = Span(&paneling.rows, first, min(paneling.piece_rows, paneling.rows.size - first))
     visit.panel.rows = visit.rows.count
     visit.panel.walk = sweep_whole if paneling.segments == 1 else sweep_segments
     start_tile(tile, job.plan)
@@ -144,7 +165,9 @@ cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogi
         bind(tile, job.plan, &per_row, paneling.per_row_slots, stage, False)
     if paneling.segments == 1:
         whole = open_segment(&visit, tile, stage, 0)
-    cdef Outcome outcome = (<PanelKernel>job.plan.kernel.run)(&visit.panel)
+    cdef Outcome outcome = run_panels(job.plan, visit.panel) if paneling.batched else (
+        (<PanelKernel>job.plan.kernel.run)(&visit.panel)
+    )
     if paneling.segments == 1:
         write_back(tile, job.plan, &whole, paneling.slots, stage)
     if paneling.per_row_slots:
@@ -156,19 +179,25 @@ cdef void cut(Paneling* paneling, const Plan* plan) noexcept:
     """Choose the lanes' direction, the rows of a panel and the length of a segment."""
     cdef Py_ssize_t lanes = plan.kernel.lanes, room = TILE_BYTES // plan.kernel.itemsize
     cdef Py_ssize_t rows = paneling.rows.size, length = max(paneling.within.size, 1)
+    cdef Py_ssize_t run = paneling.rows.axis[0].size
     cdef bint interleaved = pace(paneling.rows.axis, X) < pace(paneling.within.axis, X)
-    paneling.across = 4 * rows >= lanes and (interleaved or 4 * length <= max(lanes, 32))
+    cdef bint brief = length * plan.kernel.itemsize <= SHORT_ROW_BYTES
+    cdef Py_ssize_t panels = max(room // (lanes * length) - 1, 0) | 1  # odd, to use all cache sets
+    paneling.across = 4 * rows >= lanes and (interleaved or brief)
     if paneling.across:
-        paneling.panel_rows = lanes
-        paneling.segment_length = min(length, room // padded(lanes))
+        if interleaved and run % lanes == 0 and run < panels * lanes:
+            panels = 1  # which lies within one run of rows, and so needs no staging
+        paneling.piece_rows = lanes * min(panels, blocks(rows, lanes))
+        paneling.segment_length = min(length, room // lanes)
     elif interleaved:
-        paneling.panel_rows = rows
+        paneling.piece_rows = rows
         paneling.segment_length = room // rows // padded(lanes) * padded(lanes)
     else:
-        paneling.panel_rows = max(1, min(lanes, rows, room // padded(length)))
+        paneling.piece_rows = max(1, min(lanes, rows, room // padded(length)))
         paneling.segment_length = min(padded(length), ROW_BYTES // plan.kernel.itemsize)
         if length > paneling.segment_length:
             paneling.segment_length = room
+    paneling.batched = paneling.piece_rows > lanes
     paneling.segments = blocks(length, paneling.segment_length)
     paneling.chunks = min(paneling.segments, <Py_ssize_t>MAX_CHUNKS)
 
@@ -199,15 +228,13 @@ cdef Outcome walk_panels(Plan* plan, AxisSet reduced, bint sums) except *:
     )
     if out_is_direct and not paneling.across and not paneling.keeps_in_out:
         choose_stores(plan, fastest.axis, size)
-    prefetch_panels(plan, paneling.rows.axis, paneling.panel_rows, size)
+    prefetch_panels(plan, paneling.rows.axis, paneling.piece_rows, size)
 
     start_job(job, plan, size)
     job.visit = visit_panel
-    job.pieces = blocks(paneling.rows.size, paneling.panel_rows)
+    job.pieces = blocks(paneling.rows.size, paneling.piece_rows)
     job.sums = sums
-    job.staged_items = paneling.segment_length * (
-        padded(paneling.panel_rows) if paneling.across else paneling.panel_rows
-    )
+    job.staged_items = paneling.segment_length * paneling.piece_rows
     paneling.shared_found = NULL
     # A few long panels would leave threads idle, so the threads share each in turn.
     if job.pieces < 4 * job.team.size and job.pieces % job.team.size and paneling.chunks >= 8:

@@ -1,10 +1,11 @@
 """A call's operands, as addresses and strides over one shape."""
 
 cimport numpy as cnp
+from libc.math cimport fabs
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport labs
 
-from .._kernels.interface cimport OPERANDS, Format, Settings
+from .._kernels.interface cimport FLOAT32, FLOAT64, MIXED, OPERANDS, Format, Settings
 from .builds cimport Kernel
 from .floats cimport Flush
 
@@ -50,6 +51,20 @@ cdef struct Plan:
 
 cdef inline AxisSet first_axes(int count) noexcept nogil:
     return ~(<AxisSet>0) >> (MAX_AXES - count) if count else 0
+
+
+cdef inline Format staged_format(const Plan* plan, int slot) noexcept nogil:
+    if plan.operands[slot].loadable:
+        return plan.operands[slot].format
+    return FLOAT32 if plan.kernel.itemsize == 4 else FLOAT64
+
+
+cdef inline void set_parameter(Plan* plan, double value) noexcept nogil:
+    cdef double reach = 1e37 if plan.kernel.itemsize == 4 else 1e307
+    plan.settings.first = value
+    plan.settings.reciprocal = 1 / value if 1 / reach < fabs(value) < reach else 0
+    if plan.settings.reciprocal == 0:
+        plan.settings.format = MIXED
 
 
 cdef inline bint is_adjacent(const Plan* plan, const Axis* axis, int slot) noexcept nogil:

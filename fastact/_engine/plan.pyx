@@ -2,7 +2,7 @@ cimport numpy as cnp
 from libc.string cimport memset
 
 from .._kernels.interface cimport (
-    BIAS, FLOAT64, OPERANDS, OUT, WHERE,
+    BIAS, FLOAT64, MIXED, OPERANDS, OUT, UNSUPPORTED, WHERE,
 )
 from .floats cimport FLUSH_ALL
 from .formats cimport format_of, is_float
@@ -16,8 +16,8 @@ cdef inline void start(Plan* plan, const Kernel* kernel, const Py_ssize_t* shape
     plan.flush = FLUSH_ALL
     plan.keeps = plan.reuses_out = False
     memset(&plan.settings, 0, sizeof(plan.settings))
-    plan.settings.first = 1
-    plan.settings.plain = True
+    plan.settings.first = plan.settings.reciprocal = 1
+    plan.settings.format = UNSUPPORTED  # until an operand is attached
     for k in range(OPERANDS):
         plan.operands[k].data = NULL
     plan.ndim = ndim
@@ -49,6 +49,14 @@ cdef int attach_output(Plan* plan, cnp.ndarray result, out) except -1:
 
 cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing) except -1:
     """The array has all of the plan's axes but the missing ones."""
+    describe(plan, slot, array, missing)
+    cdef Format format = staged_format(plan, slot)
+    if slot == BIAS or slot == WHERE or plan.settings.format not in (UNSUPPORTED, format):
+        format = MIXED
+    plan.settings.format = format
+
+
+cdef inline void describe(Plan* plan, int slot, cnp.ndarray array, AxisSet missing) noexcept:
     cdef Operand* operand = &plan.operands[slot]
     cdef int k, own = 0
     operand.data = cnp.PyArray_BYTES(array)
@@ -60,8 +68,6 @@ cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing
     operand.loadable = is_float(operand.format) and (
         (operand.format == FLOAT64) == (plan.kernel.itemsize == 8)
     )
-    if slot == BIAS or slot == WHERE or operand.loadable and operand.itemsize == 2:
-        plan.settings.plain = False
     for k in range(plan.ndim):
         if not missing >> k & 1:
             if cnp.PyArray_DIM(array, own) != 1:
@@ -71,7 +77,7 @@ cdef int attach_without(Plan* plan, int slot, cnp.ndarray array, AxisSet missing
 
 cdef int attach_per_row(Plan* plan, int slot, cnp.ndarray array, AxisSet reduced) except -1:
     """The array has one item per row, with or without the reduced axes at length 1."""
-    attach_without(plan, slot, array, 0 if cnp.PyArray_NDIM(array) == plan.ndim else reduced)
+    describe(plan, slot, array, 0 if cnp.PyArray_NDIM(array) == plan.ndim else reduced)
     plan.operands[slot].per_row = True
 
 

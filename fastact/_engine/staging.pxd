@@ -30,6 +30,10 @@ cdef struct Stage:
     char* kept
 
 
+cdef inline int staged_itemsize(const Plan* plan, int slot) noexcept nogil:
+    return plan.operands[slot].itemsize if plan.operands[slot].loadable else plan.kernel.itemsize
+
+
 cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) except NULL
 cdef void bind(
     Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense

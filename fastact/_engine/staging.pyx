@@ -3,30 +3,29 @@
 from libc.stdlib cimport malloc
 from libc.string cimport memset
 
-from .._kernels.interface cimport FLOAT32, FLOAT64, OUT, Stream
+from .._kernels.interface cimport KEPT, OUT, Stream
 from .copies cimport Block, convert_items, copy_items
-from .plan cimport Axis, Operand
+from .plan cimport Axis, Operand, staged_format
 
 
 cdef enum:
     ALIGNMENT = 64
     SKEW = 5 * ALIGNMENT  # so that the same place in each buffer falls in a different cache set
-    PER_ROW_BYTES = 512
 
 
-cdef size_t buffer_bytes(const Operand* operand, size_t tile_bytes) noexcept:
-    if operand.data == NULL:
+cdef size_t buffer_bytes(const Plan* plan, int slot, Py_ssize_t items) noexcept:
+    if slot < OPERANDS and plan.operands[slot].data == NULL:
         return 0
-    return PER_ROW_BYTES if operand.per_row else tile_bytes
+    cdef int itemsize = plan.kernel.itemsize if slot == KEPT else staged_itemsize(plan, slot)
+    return (items * itemsize & -ALIGNMENT) + SKEW
 
 
 cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) except NULL:
     """One allocation, to be released with `free`. Tiles are bounded, so its size is too."""
-    cdef size_t tile_bytes = (tile_items * plan.kernel.itemsize & -ALIGNMENT) + SKEW
-    cdef size_t each = tile_bytes
+    cdef size_t each = buffer_bytes(plan, KEPT, tile_items)
     cdef int slot, worker
     for slot in range(OPERANDS):
-        each += buffer_bytes(&plan.operands[slot], tile_bytes)
+        each += buffer_bytes(plan, slot, tile_items)
     cdef Stage* stages = <Stage*>malloc(count * (sizeof(Stage) + each) + ALIGNMENT)
     if stages == NULL:
         raise MemoryError("fastact could not allocate its staging buffers")
@@ -34,11 +33,11 @@ cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) excep
     place += -<size_t>place % <size_t>ALIGNMENT
     for worker in range(count):
         stages[worker].kept = place
-        place += tile_bytes
+        place += buffer_bytes(plan, KEPT, tile_items)
         for slot in range(OPERANDS):
             stages[worker].buffers[slot] = place
             stages[worker].contents[slot].source = NULL
-            place += buffer_bytes(&plan.operands[slot], tile_bytes)
+            place += buffer_bytes(plan, slot, tile_items)
     return stages
 
 
@@ -91,10 +90,6 @@ cdef inline Block block_at(
         window.lines.axes.axis[0].strides[slot],
         window.items.axes.axis[0].strides[slot],
     )
-
-
-cdef inline int staged_itemsize(const Plan* plan, int slot) noexcept nogil:
-    return plan.operands[slot].itemsize if plan.operands[slot].loadable else plan.kernel.itemsize
 
 
 cdef void transfer(const Plan* plan, const Window* window, int slot, char* buffer) noexcept nogil:
@@ -156,10 +151,10 @@ cdef void bind(
         ):
             continue
 
-        stream.data, stream.ahead = stage.buffers[slot], 0
+        stream.data = stage.buffers[slot]
+        stream.ahead += block.data - stream.data  # the array, not the buffer, is worth fetching
         stream.pitch = length * staged_itemsize(plan, slot)
-        if not operand.loadable:
-            stream.format = FLOAT32 if plan.kernel.itemsize == 4 else FLOAT64
+        stream.format = staged_format(plan, slot)
         held = &stage.contents[slot]
         if slot < OUT and not (
             even and held.source == block.data and held.lines == lines and held.length == length

@@ -12,7 +12,9 @@ from .staging cimport TILE_BYTES, Span, Stage, Window, bind, slots_of, write_bac
 
 
 cdef enum:
-    TRANSPOSED_LENGTH = 128  # of a tile, when some operand is fastest from line to line
+    # Of a tile, when some operand is fastest from line to line. Lines whose length is a power of
+    # two would compete for the same few cache sets.
+    TRANSPOSED_LENGTH = 192
 
 
 cdef struct Tiling:
@@ -102,7 +104,8 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     cdef Py_ssize_t run = tiling.lines.axis[0].size, room
     tiling.tile_lines, tiling.tile_length = run, length
     if staged or sums:
-        room = TILE_BYTES // plan.kernel.itemsize
+        # Transposed, a tile must be large to have long runs in both directions.
+        room = TILE_BYTES // plan.kernel.itemsize * (4 if transposed else 1)
         tiling.tile_length = min(length, max(room // run, TRANSPOSED_LENGTH) if transposed else room)
         tiling.tile_lines = room // tiling.tile_length
     elif job.team.size > 1 and (run >= 8 * job.team.size or length < 16 * lanes):

@@ -5,8 +5,8 @@ a kernel of its own, and whatever a kernel leaves unused in the cursor compiles 
 """
 
 from .activations cimport Formula, Parameters
-from .elementary cimport divisor_of
-from .interface cimport BFLOAT16, FLOAT16, OUT, Tile
+from .elementary cimport Divisor
+from .interface cimport BFLOAT16, FLOAT16, FLOAT32, FLOAT64, MIXED, OUT, Format, Tile
 from .sums cimport Found, Known, carry, clear
 from .vector cimport (
     BITS, LANES, REGISTER_BYTES, Mask, Vec, finish_stores, lane_numbers, load, load_bfloat16,
@@ -29,18 +29,22 @@ cdef struct Cursor:
     Py_ssize_t line, offset
     # Constant in each copy of a step that the loop makes:
     Py_ssize_t count  # lanes in use
-    bint plain
+    Format format
     bint across
 
 
 ctypedef void (*Step)(Cursor*, Formula, Formula) noexcept nogil
 
 
+cdef inline Format native() noexcept nogil:
+    return FLOAT32 if BITS == 32 else FLOAT64
+
+
 cdef inline void begin(Cursor* at, const Tile* tile) noexcept nogil:
     at.tile = tile[0]
     at.parameters.first = tile.settings.first
     at.parameters.second = tile.settings.second
-    at.parameters.by_first = divisor_of(tile.settings.first)
+    at.parameters.by_first = Divisor(tile.settings.first, tile.settings.reciprocal)
     at.across = False
     clear(&at.found)
 
@@ -54,12 +58,20 @@ cdef inline bint has(const Cursor* at, int slot) noexcept nogil:
     return at.tile.streams[slot].data != NULL
 
 
+cdef inline bint is_plain(const Cursor* at) noexcept nogil:
+    return at.format != MIXED
+
+
 cdef inline bint has_option(const Cursor* at, int slot) noexcept nogil:
-    return not at.plain and has(at, slot)
+    return not is_plain(at) and has(at, slot)
+
+
+cdef inline Format format_at(const Cursor* at, int slot) noexcept nogil:
+    return at.format if is_plain(at) else at.tile.streams[slot].format
 
 
 cdef inline bint holds_halves(const Cursor* at, int slot) noexcept nogil:
-    return BITS == 32 and not at.plain and at.tile.streams[slot].format >= FLOAT16
+    return BITS == 32 and format_at(at, slot) >= FLOAT16
 
 
 cdef inline char* address(const Cursor* at, int slot, Py_ssize_t itemsize) noexcept nogil:
@@ -69,7 +81,7 @@ cdef inline char* address(const Cursor* at, int slot, Py_ssize_t itemsize) noexc
 cdef inline Vec read(const Cursor* at, int slot) noexcept nogil:
     if not holds_halves(at, slot):
         return load(address(at, slot, sizeof(real)), at.count)
-    if at.tile.streams[slot].format == BFLOAT16:
+    if format_at(at, slot) == BFLOAT16:
         return load_bfloat16(address(at, slot, 2), at.count)
     return load_float16(address(at, slot, 2), at.count)
 
@@ -79,10 +91,10 @@ cdef inline Mask read_mask(const Cursor* at, int slot) noexcept nogil:
 
 
 cdef inline void write(const Cursor* at, int slot, Vec value) noexcept nogil:
-    cdef bint bypass_cache = not at.plain and at.tile.settings.bypass_cache
+    cdef bint bypass_cache = not is_plain(at) and at.tile.settings.bypass_cache
     if not holds_halves(at, slot):
         store(address(at, slot, sizeof(real)), value, at.count, bypass_cache)
-    elif at.tile.streams[slot].format == BFLOAT16:
+    elif format_at(at, slot) == BFLOAT16:
         store_bfloat16(address(at, slot, 2), value, at.count, bypass_cache)
     else:
         store_float16(address(at, slot, 2), value, at.count, bypass_cache)
@@ -107,18 +119,18 @@ cdef inline Vec padded(const Cursor* at, Vec value, real filler) noexcept nogil:
 
 cdef inline Py_ssize_t unaligned_head(Cursor* at) noexcept nogil:
     """Items before the output is aligned: a store across two cache lines costs two."""
-    at.plain = False
+    at.format = MIXED
     cdef size_t itemsize = 2 if holds_halves(at, OUT) else sizeof(real)
     return -<size_t>address(at, OUT, 0) % <size_t>REGISTER_BYTES // itemsize
 
 
 cdef inline void whole_steps(
-    Cursor* at, Step step, Formula f, Formula slope, int sums, bint plain
+    Cursor* at, Step step, Formula f, Formula slope, int sums, Format format
 ) noexcept nogil:
     cdef Py_ssize_t last = at.tile.length - LANES
     cdef Py_ssize_t stop = last
     at.count = LANES
-    at.plain = plain
+    at.format = format
     while at.offset <= last:
         if sums:
             stop = min(last, at.offset + (STEPS_PER_CARRY - 1) * LANES)
@@ -140,23 +152,29 @@ cdef inline void along_line(
     while True:
         if partial:
             at.count = partial & (LANES - 1)  # tells the compiler that the Vec is not full
-            at.plain = False
+            at.format = MIXED
             step(at, f, slope)
             at.offset += partial
         if at.offset == at.tile.length:
             return
-        if at.tile.settings.plain:
-            whole_steps(at, step, f, slope, sums, True)
+        if at.tile.settings.format == native():
+            whole_steps(at, step, f, slope, sums, native())
+        elif BITS == 32 and at.tile.settings.format == FLOAT16:
+            whole_steps(at, step, f, slope, sums, FLOAT16)
+        elif BITS == 32 and at.tile.settings.format == BFLOAT16:
+            whole_steps(at, step, f, slope, sums, BFLOAT16)
         else:
-            whole_steps(at, step, f, slope, sums, False)
+            whole_steps(at, step, f, slope, sums, MIXED)
         partial = at.tile.length - at.offset
 
 
-cdef inline void down_lines(Cursor* at, Step step, int sums, Py_ssize_t count) noexcept nogil:
+cdef inline void down_lines(
+    Cursor* at, Step step, int sums, Py_ssize_t count, Format format
+) noexcept nogil:
     """Run the step on the first `count` items of every line."""
     cdef Py_ssize_t stop = at.tile.lines
     at.count = count
-    at.plain = False
+    at.format = format
     at.across = True
     at.offset = at.line = 0
     while at.line < at.tile.lines:

@@ -1,9 +1,9 @@
 """exp, expm1, log1p and the Gaussian tail, each only as general as the formulas need."""
 
-from libc.math cimport M_LN2, M_LOG2E, fabs
+from libc.math cimport M_LN2, M_LOG2E
 
 from .vector cimport (
-    HAS_FMA, HUGE_REAL, ROUNDER, TINY, Vec, exponent, lookup, mantissa, maximum, minimum, mul_add,
+    HAS_FMA, ROUNDER, Vec, exponent, lookup, mantissa, maximum, minimum, mul_add,
     real, scale, select,
 )
 
@@ -126,13 +126,6 @@ cdef inline Vec keep_nan(Vec x, Vec result) noexcept nogil:
 cdef struct Divisor:
     real value
     real reciprocal  # 0 where it would overflow or lose digits
-
-
-cdef inline Divisor divisor_of(real value) noexcept nogil:
-    cdef Divisor divisor
-    divisor.value = value
-    divisor.reciprocal = 1 / value if TINY <= fabs(value) <= HUGE_REAL / 4 else 0
-    return divisor
 
 
 cdef inline Vec multiply(Vec x, real factor) noexcept nogil:

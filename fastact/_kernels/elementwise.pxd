@@ -1,7 +1,7 @@
 """How a formula becomes a kernel: alone, with a bias, times a gradient, or as a gate."""
 
 from .activations cimport Formula, leak
-from .cursor cimport Cursor, Step, along_line, begin, end, fetch_ahead, has_option, read, write
+from .cursor cimport Cursor, Step, along_line, begin, end, fetch_ahead, has_option, is_plain, read, write
 from .interface cimport (
     BACKWARD, BIAS, FORWARD, GRAD, OUT, SECOND_OUT, SLOPE, VALUE, X, Outcome, Tile,
 )
@@ -19,7 +19,7 @@ cdef inline Outcome each(const Tile* tile, Step step, Formula f, Formula slope) 
 
 cdef inline Vec biased(const Cursor* at) noexcept nogil:
     cdef Vec x = read(at, X)
-    if not at.plain:
+    if not is_plain(at):
         fetch_ahead(at, X)
     if has_option(at, BIAS):
         x = x + read(at, BIAS)
@@ -33,7 +33,7 @@ cdef inline void forward(Cursor* at, Formula f, Formula slope) noexcept nogil:
 cdef inline void backward(Cursor* at, Formula f, Formula slope) noexcept nogil:
     cdef Vec derivative = slope(biased(at), at.parameters)
     write(at, OUT, read(at, GRAD) * derivative)
-    if not at.plain:
+    if not is_plain(at):
         fetch_ahead(at, GRAD)
 
 

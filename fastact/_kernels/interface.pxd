@@ -12,6 +12,7 @@ cdef enum Format:
     SIGNED
     UNSIGNED
     UNSUPPORTED
+    MIXED
 
 
 # The operands of a call. Slots that no kernel uses together share a number.
@@ -42,12 +43,15 @@ cdef enum Mode:
 cdef struct Settings:
     Mode mode
     double first, second  # the function's parameters
+    double reciprocal  # of the first; 0 where it would overflow or lose digits
     double scale  # of a loss's gradient
     double confidence, spread  # label smoothing makes a target t into confidence * t + spread
     int64_t ignored_label
     bint labelled  # TARGET holds class indices
     bint weighted  # CLASS_WEIGHT is given
-    bint plain  # all streams hold reals, and no optional input or temperature is in play
+    # The format of all the streams of floats, or MIXED if they differ or anything optional is in
+    # play. Kernels have a copy of their loop for each, free of the tests that MIXED needs.
+    Format format
     bint prefetch
     bint bypass_cache
 

@@ -1,9 +1,9 @@
 """How a step becomes a pass over a panel of rows, whichever way the lanes run."""
 
 from .cursor cimport (
-    Cursor, Step, along_line, begin, down_lines, end, read, write,
+    Cursor, Step, along_line, begin, down_lines, end, native, read, write,
 )
-from .interface cimport Panel, Pass, Sweep, Tile
+from .interface cimport MIXED, Panel, Pass, Sweep, Tile
 from .sums cimport (
     FIRST, SECOND, THIRD, Known, Totals, clear, merge, record_lanes, record_row, select_row,
 )
@@ -27,10 +27,12 @@ cdef inline void over_rows(
 
     if at.tile.across:
         at.known = (<const Known*>known)[0]
-        if at.tile.length == LANES:
-            down_lines(&at, step, sums, LANES)
+        if at.tile.length < LANES:
+            down_lines(&at, step, sums, at.tile.length & (LANES - 1), MIXED)
+        elif at.tile.settings.format == native():
+            down_lines(&at, step, sums, LANES, native())
         else:
-            down_lines(&at, step, sums, at.tile.length & (LANES - 1))
+            down_lines(&at, step, sums, LANES, MIXED)
         record_lanes(totals, &at.found, sums)
     else:
         # Lanes without a row get harmless values.
@@ -70,7 +72,8 @@ cdef inline Vec position(const Cursor* at) noexcept nogil:
 
 cdef inline void at_rows(Cursor* at, const Panel* panel) noexcept nogil:
     at.tile = panel.tile
-    at.tile.settings.bypass_cache = at.plain = False
+    at.tile.settings.bypass_cache = False
+    at.format = MIXED
     at.line = at.offset = 0
     at.count = panel.rows
 

@@ -5,19 +5,19 @@ The maximum is found before any sum, so the sums of a long row's tiles need no r
 
 from .activations cimport Formula
 from .cursor cimport (
-    Cursor, address, fetch_ahead, has, has_option, padded, read, read_mask, write,
+    Cursor, address, fetch_ahead, has, has_option, is_plain, padded, read, read_mask, write,
 )
-from .elementary cimport ROUGH, divide, exp, exp_nonpositive, log1p, times
+from .elementary cimport ROUGH, divide, exp, exp_nonpositive, log1p, multiply, times
 from .interface cimport BIAS, GRAD, KEPT, OUT, SECOND_OUT, WHERE, X, Outcome, Panel, Tile
 from .passes cimport emit, over_rows, read_per_row, survey, write_per_row
 from .sums cimport EXACT, FIRST, TOP, Known, Totals
-from .vector cimport INF, LANES, TINY, Mask, Vec, load, maximum, real, select, store
+from .vector cimport INF, LANES, TINY, Mask, Vec, load, maximum, mul_add, real, select, store
 
 
 cdef inline Vec cooled(const Cursor* at, Vec x) noexcept nogil:
     """x / temperature"""
-    if at.plain:
-        return x
+    if is_plain(at):
+        return multiply(x, at.parameters.by_first.reciprocal)
     return divide(x, at.parameters.by_first)
 
 
@@ -167,7 +167,9 @@ cdef inline Outcome logsumexp_backward(Panel* panel) noexcept nogil:
 
 
 cdef inline void dot_step(Cursor* at, Formula f, Formula g) noexcept nogil:
-    at.found.first.recent = at.found.first.recent + times(read(at, X), read(at, GRAD))
+    cdef Vec y = read(at, X)
+    cdef Vec dot = at.found.first.recent
+    at.found.first.recent = select(y != 0, mul_add(y, read(at, GRAD), dot), dot)
 
 
 cdef inline void dot_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
@@ -204,7 +206,7 @@ cdef inline void grad_sum_pass(const Tile* tile, const void* known, void* found)
 
 cdef inline void discount_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     cdef Vec y = read(at, X)
-    cdef Vec result = read(at, GRAD) - exp(y, ROUGH) * at.known.factor
+    cdef Vec result = mul_add(-exp(y, ROUGH), at.known.factor, read(at, GRAD))
     write(at, OUT, select(y != -INF, cooled(at, result), 0))
     fetch_ahead(at, X)
     fetch_ahead(at, GRAD)

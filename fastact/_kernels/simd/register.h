@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <utility>
+#include <type_traits>
 
 #if defined(__SSE2__)
 #include <immintrin.h>
@@ -14,7 +14,8 @@
 #include <arm_neon.h>
 #endif
 
-#define PRIMITIVE inline __attribute__((always_inline))
+#include "shuffle.h"
+
 #define JOIN_(a, b, c) a##b##c
 #define JOIN(a, b, c) JOIN_(a, b, c)
 #define X86(operation) JOIN(X86_PREFIX, operation, X86_SUFFIX)
@@ -73,10 +74,6 @@ constexpr int INFINITE_EXPONENT = EXPONENT_BIAS + 1;
 
 namespace reg {
 
-template <class T, int N>
-struct VectorOf {
-    typedef T type __attribute__((vector_size(N * sizeof(T))));
-};
 template <class T, int N = REGISTER_BYTES / sizeof(T)>
 using Vector = typename VectorOf<T, N>::type;
 
@@ -86,20 +83,6 @@ using SignedWords = Vector<SignedWord>;
 constexpr Word SIGN = Word(1) << (FASTACT_BITS - 1);
 
 PRIMITIVE Reals splat(real value) { return value - Reals{}; }
-
-// Lane i of the result is lane Pick::at(i) of a followed by b.
-template <class Pick, class V, size_t... I>
-PRIMITIVE V shuffle(V a, V b, std::index_sequence<I...>) {
-#if defined(__clang__)
-    return __builtin_shufflevector(a, b, Pick::at(I)...);
-#else
-    return __builtin_shuffle(a, b, decltype(a < b){Pick::at(I)...});
-#endif
-}
-template <class Pick, class V>
-PRIMITIVE V shuffle(V a, V b) {
-    return shuffle<Pick>(a, b, std::make_index_sequence<sizeof(V) / sizeof(a[0])>{});
-}
 
 template <size_t... I>
 PRIMITIVE Reals iota(std::index_sequence<I...>) { return Reals{real(I)...}; }
