@@ -55,7 +55,7 @@ def mean_seconds(function, duration):
     return elapsed / calls
 
 
-def layer_ratios(imports):
+def layer_ratios(imports, turns=8):
     """Mean time of product, activation, product with the default threads, over that with one."""
     fa = {name: import_module(name) for name in imports}["fastact"]
     default, rng, ratios = fa.get_num_threads(), np.random.default_rng(0), []
@@ -67,9 +67,9 @@ def layer_ratios(imports):
             np.matmul(fa.gelu(np.matmul(x, up, out=hidden), out=hidden), down, out=out)
 
         times = {1: 0, default: 0}
-        for threads in [*times] * 4:  # in turns, so that drift hits both alike
+        for threads in [*times] * turns:  # in turns, so that drift hits both alike
             fa.set_num_threads(threads)
-            times[threads] += mean_seconds(layer, 0.25)
+            times[threads] += mean_seconds(layer, 0.125)
         ratios.append(f"{times[default] / times[1]:.2f}")
     return ratios
 
@@ -100,8 +100,8 @@ def speedups():
 
 def main():
     rows = [[name, *in_fresh_process(layer_ratios, imports)] for name, imports in IMPORTS.items()]
-    with busy_core():
-        rows.append(["one core busy", *in_fresh_process(layer_ratios, IMPORTS["alone"])])
+    with busy_core():  # BLAS's own times then swing widely, so this takes more turns
+        rows.append(["one core busy", *in_fresh_process(layer_ratios, IMPORTS["alone"], 40)])
     print(table(["time over one thread's", *(f"{r}x{w}" for r, w in LAYERS)], rows))
     header = ["speed-up on two threads", "best", "mean", "one core busy", "1 s later"]
     print(table(header, in_fresh_process(speedups)))

@@ -13,7 +13,7 @@ from ._calls.parameters import Domain
 from ._typing import Array, Number, Result
 
 
-_relu = Activation("relu", cost=0.5, from_y=True)
+_relu = Activation("relu", cost=0.8, from_y=True)
 
 
 def relu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -41,7 +41,7 @@ def relu_backward(
     return _relu.backward(grad, x, y, bias, out)
 
 
-_relu6 = Activation("relu6", cost=0.5, from_y=True)
+_relu6 = Activation("relu6", cost=0.8, from_y=True)
 
 
 def relu6(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -69,7 +69,7 @@ def relu6_backward(
     return _relu6.backward(grad, x, y, bias, out)
 
 
-_leaky_relu = Activation("leaky_relu", cost=0.5, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE)
+_leaky_relu = Activation("leaky_relu", cost=0.9, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE)
 
 
 def leaky_relu(
@@ -108,7 +108,7 @@ def leaky_relu_backward(
     return _leaky_relu.backward(grad, x, y, bias, out, negative_slope)
 
 
-_elu = Activation("elu", cost=1.2, from_y=Domain.POSITIVE, alpha=Domain.FINITE)
+_elu = Activation("elu", cost=1.6, from_y=Domain.POSITIVE, alpha=Domain.FINITE)
 
 
 def elu(
@@ -141,7 +141,7 @@ def elu_backward(
     return _elu.backward(grad, x, y, bias, out, alpha)
 
 
-_celu = Activation("celu", cost=1.3, from_y=Domain.POSITIVE, alpha=Domain.NONZERO)
+_celu = Activation("celu", cost=1.7, from_y=Domain.POSITIVE, alpha=Domain.NONZERO)
 
 
 def celu(
@@ -176,7 +176,7 @@ def celu_backward(
     return _celu.backward(grad, x, y, bias, out, alpha)
 
 
-_selu = Activation("selu", cost=1.2, from_y=True)
+_selu = Activation("selu", cost=1.7, from_y=True)
 
 
 def selu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -204,7 +204,7 @@ def selu_backward(
     return _selu.backward(grad, x, y, bias, out)
 
 
-_sigmoid = Activation("sigmoid", cost=1.2, from_y=True)
+_sigmoid = Activation("sigmoid", cost=1.7, from_y=True)
 
 
 def sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -236,7 +236,7 @@ def sigmoid_backward(
     return _sigmoid.backward(grad, x, y, bias, out)
 
 
-_log_sigmoid = Activation("log_sigmoid", cost=2.0, from_y=True)
+_log_sigmoid = Activation("log_sigmoid", cost=3.2, from_y=True)
 
 
 def log_sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -264,7 +264,7 @@ def log_sigmoid_backward(
     return _log_sigmoid.backward(grad, x, y, bias, out)
 
 
-_tanh = Activation("tanh", cost=1.4, from_y=True)
+_tanh = Activation("tanh", cost=2.2, from_y=True)
 
 
 def tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -294,7 +294,7 @@ def tanh_backward(
     return _tanh.backward(grad, x, y, bias, out)
 
 
-_softsign = Activation("softsign", cost=0.8, from_y=True)
+_softsign = Activation("softsign", cost=1.0, from_y=True)
 
 
 def softsign(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -322,7 +322,7 @@ def softsign_backward(
     return _softsign.backward(grad, x, y, bias, out)
 
 
-_hardsigmoid = Activation("hardsigmoid", cost=0.5, from_y=True)
+_hardsigmoid = Activation("hardsigmoid", cost=0.9, from_y=True)
 
 
 def hardsigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -350,7 +350,7 @@ def hardsigmoid_backward(
     return _hardsigmoid.backward(grad, x, y, bias, out)
 
 
-_softplus = Activation("softplus", cost=2.0, from_y=True, beta=Domain.POSITIVE)
+_softplus = Activation("softplus", cost=3.2, from_y=True, beta=Domain.POSITIVE)
 
 
 def softplus(
@@ -383,7 +383,7 @@ def softplus_backward(
     return _softplus.backward(grad, x, y, bias, out, beta)
 
 
-_hardtanh = Activation("hardtanh", cost=0.5, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND)
+_hardtanh = Activation("hardtanh", cost=0.8, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND)
 
 
 def hardtanh(
@@ -422,7 +422,7 @@ def hardtanh_backward(
     return _hardtanh.backward(grad, x, y, bias, out, min_val, max_val)
 
 
-_gelu = Activation("gelu", cost=2.3, from_y=False)
+_gelu = Activation("gelu", cost=2.7, from_y=False)
 
 
 def gelu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -454,7 +454,7 @@ def gelu_backward(
     return _gelu.backward(grad, x, y, bias, out)
 
 
-_gelu_tanh = Activation("gelu_tanh", cost=1.5, from_y=False)
+_gelu_tanh = Activation("gelu_tanh", cost=2.3, from_y=False)
 
 
 def gelu_tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -486,7 +486,7 @@ def gelu_tanh_backward(
     return _gelu_tanh.backward(grad, x, y, bias, out)
 
 
-_silu = Activation("silu", cost=1.2, from_y=False)
+_silu = Activation("silu", cost=1.8, from_y=False)
 
 
 def silu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -516,7 +516,7 @@ def silu_backward(
     return _silu.backward(grad, x, y, bias, out)
 
 
-_mish = Activation("mish", cost=1.4, from_y=False)
+_mish = Activation("mish", cost=2.3, from_y=False)
 
 
 def mish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -546,7 +546,7 @@ def mish_backward(
     return _mish.backward(grad, x, y, bias, out)
 
 
-_hardswish = Activation("hardswish", cost=0.6, from_y=False)
+_hardswish = Activation("hardswish", cost=1.0, from_y=False)
 
 
 def hardswish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:

@@ -11,7 +11,7 @@ from ._calls.gated import GatedUnit
 from ._typing import Array, Result
 
 
-_glu = GatedUnit("glu", "sigmoid", cost=1.6)
+_glu = GatedUnit("glu", "sigmoid", cost=2.3)
 
 
 def glu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -34,7 +34,7 @@ def glu_backward(
     return _glu.backward(grad, gate, value, out)
 
 
-_swiglu = GatedUnit("swiglu", "silu", cost=1.6)
+_swiglu = GatedUnit("swiglu", "silu", cost=2.4)
 
 
 def swiglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -57,7 +57,7 @@ def swiglu_backward(
     return _swiglu.backward(grad, gate, value, out)
 
 
-_geglu = GatedUnit("geglu", "gelu", cost=2.6)
+_geglu = GatedUnit("geglu", "gelu", cost=3.3)
 
 
 def geglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -80,7 +80,7 @@ def geglu_backward(
     return _geglu.backward(grad, gate, value, out)
 
 
-_geglu_tanh = GatedUnit("geglu_tanh", "gelu_tanh", cost=1.9)
+_geglu_tanh = GatedUnit("geglu_tanh", "gelu_tanh", cost=2.9)
 
 
 def geglu_tanh(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -103,7 +103,7 @@ def geglu_tanh_backward(
     return _geglu_tanh.backward(grad, gate, value, out)
 
 
-_reglu = GatedUnit("reglu", "relu", cost=0.8)
+_reglu = GatedUnit("reglu", "relu", cost=1.4)
 
 
 def reglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:

@@ -27,9 +27,9 @@ from .parameters cimport FRACTION, as_class_axis, as_parameter
 
 cnp.import_array()
 
-cdef Kernels hard_kernels = find_kernels("hard_cross_entropy", 2.4)
-cdef Kernels soft_kernels = find_kernels("soft_cross_entropy", 4.0)
-cdef Kernels binary_kernels = find_kernels("binary_cross_entropy", 3.0)
+cdef Kernels hard_kernels = find_kernels("hard_cross_entropy", 4.0)
+cdef Kernels soft_kernels = find_kernels("soft_cross_entropy", 7.0)
+cdef Kernels binary_kernels = find_kernels("binary_cross_entropy", 5.0)
 
 
 cdef enum Reduction:

@@ -20,8 +20,8 @@ from .containers import is_container, map_container
 
 cnp.import_array()
 
-cdef Kernels forward_kernels = find_kernels("prelu", 0.6)
-cdef Kernels backward_kernels = find_kernels("prelu_backward", 1.0)
+cdef Kernels forward_kernels = find_kernels("prelu", 1.0)
+cdef Kernels backward_kernels = find_kernels("prelu_backward", 2.0)
 
 
 cdef AxisSet sharing_axes(cnp.ndarray slopes, cnp.ndarray points, axis) except? 0:

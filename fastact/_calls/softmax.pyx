@@ -109,11 +109,11 @@ cdef class Normaliser:
         return returned(out, result)
 
 
-softmax = Normaliser("softmax", cost=2.2, backward_cost=1.0, keeps=True)
-log_softmax = Normaliser("log_softmax", cost=2.2, backward_cost=1.8, keeps=False)
+softmax = Normaliser("softmax", cost=3.5, backward_cost=2.2, keeps=True)
+log_softmax = Normaliser("log_softmax", cost=3.6, backward_cost=3.0, keeps=False)
 
-cdef Kernels logsumexp_kernels = find_kernels("logsumexp", 1.8)
-cdef Kernels logsumexp_backward_kernels = find_kernels("logsumexp_backward", 2.2)
+cdef Kernels logsumexp_kernels = find_kernels("logsumexp", 3.0)
+cdef Kernels logsumexp_backward_kernels = find_kernels("logsumexp_backward", 3.6)
 
 
 def logsumexp(x, axis, bias, where, keepdims, out):

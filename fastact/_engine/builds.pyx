@@ -49,10 +49,11 @@ cdef Kernel kernel_in(int bits, str name, double cost) except *:
     kernel.run = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
     kernel.itemsize = build.bits // 8
     kernel.lanes = build.lanes
-    kernel.picoseconds = round(cost * 1000 * kernel.itemsize / build.register_bytes)
+    cdef double longer_series = 1.4 if bits == 64 else 1
+    kernel.picoseconds = round(1000 * cost * longer_series * kernel.itemsize / build.register_bytes)
     return kernel
 
 
 cdef Kernels find_kernels(str name, double cost) except *:
-    """`cost` is the nanoseconds that one register of items takes; it sizes thread teams."""
+    """`cost` is the nanoseconds that one register of float32 takes; it sizes thread teams."""
     return Kernels(kernel_in(32, name, cost), kernel_in(64, name, cost))

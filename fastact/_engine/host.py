@@ -2,7 +2,9 @@
 
 import math
 import os
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
@@ -41,7 +43,24 @@ def cpu_quota(root: Path = Path("/")) -> int | None:
     return min(quotas, default=None)
 
 
+def _status(path: str) -> list[bytes]:
+    """The fields of a task's stat file that follow its name."""
+    with open(path, "rb", buffering=0) as file:
+        return file.read(1024).rpartition(b")")[2].split()
+
+
 def is_forked_child() -> bool:
     """Also true of a child whose parent had not yet imported fastact."""
-    fields = " ".join(_words(Path("/proc/self/stat"))).rpartition(")")[2].split()
-    return bool(fields) and bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
+    with suppress(OSError):
+        return bool(int(_status("/proc/self/stat")[6]) & _FORKED_WITHOUT_EXEC)
+    return False
+
+
+def running_threads(ignored: set[int]) -> int:
+    """How many other threads of this process are using a CPU right now, or waiting for one."""
+    count = 0
+    with suppress(OSError):  # there is no /proc, or a thread has just ended
+        for name in os.listdir("/proc/self/task"):
+            if int(name) not in ignored and int(name) != threading.get_native_id():
+                count += _status(f"/proc/self/task/{name}/stat")[0] == b"R"
+    return count

@@ -37,6 +37,6 @@ cdef inline Outcome result_of(const Tally* tally) noexcept nogil:
     return Outcome(tally.outcome.total + tally.lost, tally.outcome.bad_probability)
 
 
-cdef void start_job(Job* job, Plan* plan, Py_ssize_t items) noexcept
+cdef int start_job(Job* job, Plan* plan, Py_ssize_t items) except -1
 cdef Outcome run_job(Job* job) except *
 cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil

@@ -9,6 +9,11 @@ from .staging cimport new_stages
 from .team cimport share_out
 
 
+cdef enum:
+    BATCH_WORK = 8_000  # nanoseconds
+    MAX_BATCHES = 32
+
+
 cdef inline Py_ssize_t shares_of(const Job* job) noexcept nogil:
     return min(job.pieces, <Py_ssize_t>SHARES) if job.sums else job.pieces
 
@@ -28,13 +33,15 @@ cdef void visit_shares(void* context, int worker, Py_ssize_t first, Py_ssize_t l
         job.outcomes[share] = result_of(&tally)
 
 
-cdef void start_job(Job* job, Plan* plan, Py_ssize_t items) noexcept:
+cdef int start_job(Job* job, Plan* plan, Py_ssize_t items) except -1:
     """Settles the team's size, so that the walk can cut its pieces to suit."""
     cdef int64_t work = items * plan.kernel.picoseconds // 1000
     job.plan = plan
     job.parts = 1
     job.small = work < SMALL_CALL
-    job.team = Team(1 if job.small else team_size(work), plan.flush, 0, 0)
+    job.team = Team(1 if job.small else team_size(work), 1, plan.flush, 0, 0)
+    if job.team.size > 1:
+        job.team.batches = max(1, min(work // job.team.size // BATCH_WORK, <int64_t>MAX_BATCHES))
 
 
 cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
@@ -47,7 +54,7 @@ cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
 cdef Outcome run_job(Job* job) except *:
     cdef Py_ssize_t share, shares = shares_of(job)
     cdef Outcome outcomes[SHARES]
-    cdef Team alone = Team(1, job.team.flush, 0, 0)
+    cdef Team alone = Team(1, 1, job.team.flush, 0, 0)
     job.team.size = max(1, min(job.team.size, max(shares, job.parts)))
     job.outcomes = outcomes
     job.stages = NULL

@@ -23,6 +23,7 @@ cdef enum:
     SHORT_ROW_BYTES = 128  # up to here, transposing costs less than reducing across lanes
     ROW_BYTES = 4 * TILE_BYTES  # the longest row that is not cut into segments
     MAX_CHUNKS = 64  # runs of segments that threads can take
+    PASSES = 3
     FOUND_ALIGNMENT = 64
 
 
@@ -238,6 +239,7 @@ cdef Outcome walk_panels(Plan* plan, AxisSet reduced, bint sums) except *:
     paneling.shared_found = NULL
     # A few long panels would leave threads idle, so the threads share each in turn.
     if job.pieces < 4 * job.team.size and job.pieces % job.team.size and paneling.chunks >= 8:
+        start_job(job, plan, size // PASSES)  # the team starts anew for each
         job.parts = paneling.chunks
         paneling.shared_found = <char*>malloc(paneling.chunks * MAX_FOUND_BYTES + FOUND_ALIGNMENT)
         if paneling.shared_found == NULL:

@@ -1,13 +1,14 @@
 """How many threads a call gets. The GIL guards all the state here.
 
 Idle OpenMP and BLAS threads spin, so a team that meets another pool, or a busy core, can lose
-milliseconds to save microseconds. Teams therefore earn credit for the time they save and pay for
-the time they lose; in debt, they shrink for a while.
+milliseconds to save microseconds. Two things prevent that. A team leaves the cores to any other
+running threads of the process. And teams have an account: they earn the time that they save and a
+small share of all time, pay for the time that they lose, and halve while they are in debt.
 """
 
 import os
 
-from .team cimport now
+from .team cimport MAX_TEAM, member_ids, now
 
 from . import host
 
@@ -28,28 +29,35 @@ cdef extern from *:
     int omp_get_num_procs()
 
 
-cdef enum:  # nanoseconds, but for the factor
-    WORK_PER_AWAKE_THREAD = 1_500
-    WORK_PER_SLEEPING_THREAD = 30_000
-    STAYS_AWAKE = 20_000  # calls this close together keep a team awake, or are worth waking it
-    MAX_CREDIT = 2_000_000
-    PAUSE_PER_DEBT = 100
-    MAX_PAUSE = 1_000_000_000
-    CROWDED_PAUSE = 20_000_000
+cdef enum:  # nanoseconds
+    WORK_PER_AWAKE_THREAD = 3_000
+    WORK_PER_SLEEPING_THREAD = 100_000
+    DENSE_CALLS = 20_000  # calls this close together are worth waking a team for
+    STAYS_AWAKE = 1_000_000
+    MAX_CREDIT = 10_000_000  # forgives a slow wake-up or a stray interruption
+    MAX_DEBT = 15_000_000
+    CENSUS_INTERVAL = 5_000_000
 
+# Running threads may be OpenMP's own, started by PyTorch. Only a team that tries finds that out.
+cdef int64_t PROBE_INTERVAL = 10_000_000_000
+cdef int64_t TIME_PER_CREDIT = 50
+cdef int64_t TIME_PER_CENSUS_COST = 200
 
 HAS_OPENMP = built_with_openmp
-MAX_THREADS = 1024
+MAX_THREADS = MAX_TEAM
 
 cdef int openmp_default = min(host.requested_threads() or omp_get_num_procs(), MAX_THREADS)
-cdef int limit = min(openmp_default, host.requested_threads() or host.cpu_quota() or MAX_THREADS)
+cdef int cores = min(omp_get_num_procs(), host.cpu_quota() or MAX_THREADS)
+cdef int limit = openmp_default if host.requested_threads() else cores
 cdef int overruled = 0  # the OpenMP limit at the time of set_num_threads
 cdef bint serial_only = not built_with_openmp or host.is_forked_child()
 cdef bint adaptive = True
 
 cdef int running = 0  # calls under way, in all Python threads
-cdef int64_t last_finish = 0, credit = 0, paused_until = 0
-cdef int paused_size = 1
+cdef int strangers = 0  # other running threads, at the last census
+cdef int size_in_debt = 1
+cdef int64_t credit = MAX_CREDIT
+cdef int64_t last_call = now(), last_team = 0, next_census = 0, next_probe = 0
 
 
 def stay_serial():
@@ -97,21 +105,27 @@ def planned_size(int64_t work, int most, bint awake):
     return size_for(work, most, awake)
 
 
-cdef int team_size(int64_t work) noexcept:
+cdef int free_cores(int most, int64_t time) except -1:
+    global strangers, next_census, next_probe
+    if time >= next_probe:
+        next_probe = time + PROBE_INTERVAL
+        return most
+    if time >= next_census:
+        strangers = host.running_threads(member_ids())
+        next_census = time + max(<int64_t>CENSUS_INTERVAL, (now() - time) * TIME_PER_CENSUS_COST)
+    return max(1, min(most, max(cores, most) - strangers))
+
+
+cdef int team_size(int64_t work) except -1:
     cdef int most = get_limit()
     if most == 1 or not adaptive:
         return most
     cdef int64_t time = now()
-    if running:  # other Python threads are already using the cores
-        pause(1, time + CROWDED_PAUSE)
-    if time < paused_until:
-        most = min(most, paused_size)
-    return size_for(work, most, time - last_finish < STAYS_AWAKE)
-
-
-cdef void pause(int size, int64_t until) noexcept:
-    global paused_size, paused_until
-    paused_size, paused_until = size, max(until, paused_until)
+    if credit + (time - last_call) // TIME_PER_CREDIT < 0:
+        most = min(most, size_in_debt)
+    cdef bint awake = time - last_call < DENSE_CALLS or time - last_team < STAYS_AWAKE
+    cdef int size = 1 if running else size_for(work, most, awake)
+    return 1 if size == 1 else min(size, free_cores(most, time))
 
 
 cdef void start_call() noexcept:
@@ -120,10 +134,13 @@ cdef void start_call() noexcept:
 
 
 cdef void finish_call(const Team* team) noexcept:
-    global running, last_finish, credit
+    global running, last_call, last_team, credit, size_in_debt
+    cdef int64_t time = now()
     running -= 1
-    last_finish = now()
-    credit = min(credit + team.useful - team.elapsed, MAX_CREDIT)
-    if credit < 0:
-        pause(team.size // 2, last_finish + min(-credit * PAUSE_PER_DEBT, MAX_PAUSE))
-        credit = 0
+    credit = min(credit + (time - last_call) // TIME_PER_CREDIT, <int64_t>MAX_CREDIT)
+    last_call = time
+    if team.elapsed:
+        last_team = time
+        credit = max(credit + team.useful - team.elapsed, -<int64_t>MAX_DEBT)
+        if team.elapsed > team.useful:
+            size_in_debt = team.size // 2

@@ -102,16 +102,17 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
             transposed = transposed or face_transposed(&tiling, slot)
 
     cdef Py_ssize_t run = tiling.lines.axis[0].size, room
+    cdef Py_ssize_t batches = job.team.size * job.team.batches
     tiling.tile_lines, tiling.tile_length = run, length
     if staged or sums:
         # Transposed, a tile must be large to have long runs in both directions.
         room = TILE_BYTES // plan.kernel.itemsize * (4 if transposed else 1)
         tiling.tile_length = min(length, max(room // run, TRANSPOSED_LENGTH) if transposed else room)
         tiling.tile_lines = room // tiling.tile_length
-    elif job.team.size > 1 and (run >= 8 * job.team.size or length < 16 * lanes):
-        tiling.tile_lines = blocks(run, job.team.size)
-    elif job.team.size > 1:
-        tiling.tile_length = blocks(length, job.team.size * lanes) * lanes
+    elif batches > 1 and run >= min(8 * batches, length // lanes):
+        tiling.tile_lines = blocks(run, batches)
+    elif batches > 1:
+        tiling.tile_length = blocks(length, batches * lanes) * lanes
     tiling.tiles_down = blocks(run, tiling.tile_lines)
     tiling.tiles_along = blocks(length, tiling.tile_length)
     job.pieces = tiling.tiles_down * tiling.tiles_along * blocks(tiling.lines.size, run)

@@ -1,0 +1,95 @@
+"""Inputs that other libraries have got wrong. The right values are from mpmath."""
+
+import ctypes
+import ctypes.util
+import platform
+import sys
+
+import numpy as np
+import pytest
+
+import fastact as fa
+from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, run_script
+
+INF, NAN = np.inf, np.nan
+
+
+def slope(name):
+    return lambda x: getattr(fa, name + "_backward")(np.ones_like(x), x=x)
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "expected"),
+    [
+        *((function, [-INF, INF], [0, INF]) for function in (fa.gelu, fa.silu, fa.mish)),
+        (fa.gelu, [3.4028235e38], [3.4028235e38]),
+        (fa.gelu, [-5.5, -10], [-1.04442594e-7, -7.61985302e-23]),
+        (fa.gelu_tanh, [11], [11]),
+        (slope("gelu_tanh"), [1e20], [1]),
+        (fa.sigmoid, [-18], [1.52299795e-8]),
+        (fa.elu, [-1e-8], [-9.99999989e-9]),
+        (fa.softplus, [-20], [2.06115362e-9]),
+        *((function, [NAN], [NAN]) for function in (fa.relu, fa.tanh)),
+        (lambda x: fa.leaky_relu(x, 2), [-1, 1], [-2, 1]),
+        (slope("sigmoid"), [20], [2.06115361e-9]),
+        *((slope(name), [100], [1]) for name in ("mish", "elu")),
+        (fa.log_softmax, [1e8, 1e8], [-0.693147181] * 2),
+        (fa.softmax, [-INF] * 64 + [0, 1], [0] * 64 + [0.268941421, 0.731058579]),
+        (lambda x: fa.cross_entropy(x, [-100, 1], label_smoothing=0.1), [[1, 2], [3, 1]], 2.02692801),
+        (lambda x: fa.binary_cross_entropy_with_logits(x, [1, 1], reduction="none"), [INF, -120], [0, 120]),
+    ],
+)
+def test_float32_values(function, x, expected):
+    np.testing.assert_allclose(function(np.float32(x)), expected, rtol=5e-7)
+
+
+def test_tanh_stays_within_one():
+    assert fa.tanh(np.linspace(8, 10, 10_001, dtype=np.float32)).max() <= 1
+
+
+def test_softplus_has_no_threshold():
+    assert fa.softplus(21.0) == pytest.approx(21.000000000758256, rel=2e-16, abs=0)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_float16_sum_does_not_stall(axis):
+    x = np.zeros((4096, 40) if axis == 0 else (40, 4096), np.float16)
+    assert (fa.softmax(x, axis) == 2.44140625e-4).all()
+
+
+def test_small_integers_do_not_wrap_round():
+    np.testing.assert_allclose(fa.softmax(np.uint8([1, 2])), [0.268941421, 0.731058579])
+
+
+def test_in_place_does_no_item_twice():
+    for length in [*range(200), *range(1000, 1070)]:
+        x = np.zeros(length + 1, np.float32)[1:]
+        assert (fa.sigmoid(x, out=x) == 0.5).all()
+
+
+def test_flushing_does_not_leak_from_the_import():
+    assert float(run_script("import sys, fastact; print(sys.float_info.min / 2)")) > 0
+
+
+@for_each(SAMPLE_CALLS)
+@pytest.mark.parametrize("shape", [(2, 5), (300, 1000)])
+def test_the_floating_point_state_is_neither_used_nor_changed(call, shape):
+    libm = ctypes.CDLL(ctypes.util.find_library("m"))
+    toward_zero = 0xC00 if platform.machine() == "x86_64" else 0xC00000
+    invalid_to_underflow = 0x1D if platform.machine() == "x86_64" else 0xF
+    arrays = call.arrays(shape)
+    arrays[0][0, :4] = INF, -INF, 1e-30, -200
+    with exactly_threads(2):
+        expected = call.shaped(call(*arrays))
+        sides_are_exact = call.name in ("silu", "swiglu", "softmax", "log_softmax", "tanh_backward")
+        libm.fesetround(toward_zero)
+        libm.feclearexcept(invalid_to_underflow)
+        try:
+            got = call.shaped(call(*arrays))
+            assert not libm.fetestexcept(invalid_to_underflow)
+            assert libm.fegetround() == toward_zero
+        finally:
+            libm.fesetround(0)
+    assert sys.float_info.min / 2 > 0
+    if sides_are_exact:
+        assert_same_bits(got, expected)
