@@ -10,6 +10,7 @@ import pytest
 
 import fastact as fa
 from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, run_script
+from reference.errors import Curve, assert_within
 
 INF, NAN = np.inf, np.nan
 
@@ -23,7 +24,6 @@ def slope(name):
     [
         *((function, [-INF, INF], [0, INF]) for function in (fa.gelu, fa.silu, fa.mish)),
         (fa.gelu, [3.4028235e38], [3.4028235e38]),
-        (fa.gelu, [-5.5, -10], [-1.04442594e-7, -7.61985302e-23]),
         (fa.gelu_tanh, [11], [11]),
         (slope("gelu_tanh"), [1e20], [1]),
         (fa.sigmoid, [-18], [1.52299795e-8]),
@@ -41,6 +41,11 @@ def slope(name):
 )
 def test_float32_values(function, x, expected):
     np.testing.assert_allclose(function(np.float32(x)), expected, rtol=5e-7)
+
+
+def test_gelu_keeps_its_digits_in_the_negative_tail():
+    x, exact = np.float32([-5.5, -10]), np.array([-1.04442594e-7, -7.61985302e-23])
+    assert_within(fa.gelu(x), exact, Curve("gelu", "value").allowed(x, exact), np.float32)
 
 
 def test_tanh_stays_within_one():

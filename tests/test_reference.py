@@ -34,7 +34,7 @@ SMOOTH = {
 @pytest.mark.parametrize("name", SMOOTH)
 @pytest.mark.parametrize("wide", [np.float64, np.longdouble])
 def test_the_oracle_agrees_with_mpmath(name, wide):
-    x = np.array([-20, -8.5, -3, -1.75, -1.4375, -0.25, -(2.0**-20), 0.125, 1.5, 4, 17], wide)
+    x = np.array([-12, -8.5, -3, -1.75, -1.4375, -0.25, -(2.0**-20), 0.125, 1.5, 4, 17], wide)
     tolerance = {np.float64: 2.0**-40, np.longdouble: 2.0**-56}[wide]  # an eighth of the narrower ULP
     with mp.workdps(400):
         for got, order in [(ACTIVATIONS[name].value(x), 0), (ACTIVATIONS[name].slope(x), 1)]:

@@ -13,7 +13,7 @@ from .operands cimport (
 )
 from .outputs cimport output, returned, safe_from
 from .parameters cimport BOUND, Domain, as_number, as_parameter, describe, rounded, within
-from .shortcuts cimport ABSENT, EITHER, OR_ELSE, PARAMETER, with_shortcut
+from .shortcuts cimport ABSENT, EITHER, OR_ELSE, PARAMETER, WHOLE_BOUND, with_shortcut
 
 from .containers import is_container, map_container
 
@@ -42,8 +42,7 @@ cdef class Activation:
         self.parameters = tuple(parameters)
         if parameters:
             self.domain = parameters[self.parameters[0]]
-        # Bounds are not rounded by the shortcut, so they never match.
-        numbers = [ABSENT if self.domain == BOUND else PARAMETER] * len(parameters)
+        numbers = [WHOLE_BOUND if self.domain == BOUND else PARAMETER] * len(parameters)
         self.forward = with_shortcut(
             self.general_forward, &self.kernels, FORWARD, FLUSH_ALL, (X, ABSENT, OUT, *numbers)
         )

@@ -1,4 +1,7 @@
-"""Calls of the losses, with or without their gradients."""
+"""Calls of the losses, with or without their gradients.
+
+`upstream` multiplies a gradient before it is rounded: float16 training depends on that.
+"""
 
 import operator
 
@@ -44,8 +47,8 @@ cdef Reduction as_reduction(reduction) except *:
     return MEAN if reduction == "mean" else SUM if reduction == "sum" else NONE
 
 
-cdef int attach_gradient(Plan* plan, cnp.ndarray gradient, out, double divisor) except -1:
-    plan.settings.scale = 1 / divisor if divisor else 0
+cdef int attach_gradient(Plan* plan, cnp.ndarray gradient, out, double upstream, double divisor) except -1:
+    plan.settings.scale = upstream / divisor if divisor else 0
     if gradient is not None:
         plan.settings.mode = BACKWARD
         attach_output(plan, gradient, out)
@@ -82,7 +85,8 @@ cdef int check_probabilities(cnp.ndarray target, cnp.ndarray logits, ignore_inde
 
 
 def cross_entropy(
-    logits, target, axis, weight, ignore_index, label_smoothing, reduction, bint with_grad, out
+    logits, target, axis, weight, ignore_index, label_smoothing, reduction, bint with_grad, out,
+    double upstream=1,
 ):
     cdef cnp.ndarray scores = as_array(logits, "logits"), targets = as_array(target, "target")
     cdef cnp.dtype dtype = result_dtype(promote(None, logits, scores))
@@ -129,7 +133,7 @@ def cross_entropy(
     labels = apart_from(gradient, labels)
     attach(&plan, X, scores)
     attach(&plan, TARGET, targets)
-    attach_gradient(&plan, gradient, out, divisor)
+    attach_gradient(&plan, gradient, out, upstream, divisor)
     if labels is not None:
         attach_per_row(&plan, TARGET, labels, reduced)
         plan.operands[TARGET].loadable = plan.settings.labelled = True
@@ -141,7 +145,9 @@ def cross_entropy(
     return results(walk_panels(&plan, reduced, True), divisor, dtype, losses, gradient, out)
 
 
-def binary_cross_entropy(logits, target, weight, pos_weight, reduction, bint with_grad, out):
+def binary_cross_entropy(
+    logits, target, weight, pos_weight, reduction, bint with_grad, out, double upstream=1
+):
     cdef cnp.ndarray scores = as_array(logits, "logits"), targets = as_array(target, "target")
     require_shape(targets, "target", scores, "logits")
     cdef cnp.dtype dtype = result_dtype(promote(None, logits, scores))
@@ -166,5 +172,5 @@ def binary_cross_entropy(logits, target, weight, pos_weight, reduction, bint wit
     attach(&plan, WEIGHT, weights)
     attach(&plan, POS_WEIGHT, pos_weights)
     attach(&plan, SECOND_OUT, losses)
-    attach_gradient(&plan, gradient, out, divisor)
+    attach_gradient(&plan, gradient, out, upstream, divisor)
     return results(walk_tiles(&plan, True), divisor, dtype, losses, gradient, out)

@@ -9,6 +9,7 @@ cdef inline const Kernel* kernel_for(const Kernels* kernels, cnp.dtype dtype) no
     return &kernels.double_ if format_of_dtype(dtype) == FLOAT64 else &kernels.single
 
 
+cdef int refuse_lazy(value, str name) except -1
 cdef cnp.ndarray as_array(value, str name)
 cdef cnp.dtype promote(cnp.dtype so_far, value, cnp.ndarray array)
 cdef cnp.dtype result_dtype(cnp.dtype promoted)

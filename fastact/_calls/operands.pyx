@@ -10,6 +10,14 @@ cnp.import_array()
 cdef cnp.dtype float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
 
 
+cdef int refuse_lazy(value, str name) except -1:
+    if getattr(value, "__dask_graph__", lambda: None)() is not None:
+        raise TypeError(
+            f"{name} is a Dask collection, which this call cannot keep lazy: see the map_blocks "
+            'recipe under "Dask" in docs/other-libraries.md'
+        )
+
+
 cdef cnp.ndarray from_other(value, str name):
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(
@@ -20,11 +28,7 @@ cdef cnp.ndarray from_other(value, str name):
         raise TypeError(
             f"{name} is a tensor that requires a gradient: use fastact.torch, or {name}.detach()"
         )
-    if getattr(value, "__dask_graph__", lambda: None)() is not None:
-        raise TypeError(
-            f"{name} is a Dask collection, which this call would load whole: see the map_blocks "
-            'recipe under "Dask" in docs/other-libraries.md'
-        )
+    refuse_lazy(value, name)
     try:
         return np.asarray(value)
     except ValueError as error:

@@ -6,7 +6,7 @@ from cpython.ref cimport Py_INCREF
 from libc.stdlib cimport labs
 
 from .._engine.formats cimport format_of, format_of_dtype
-from .operands cimport same_shape
+from .operands cimport refuse_lazy, same_shape
 
 cnp.import_array()
 
@@ -56,6 +56,7 @@ cdef cnp.ndarray checked(out, str name, cnp.dtype dtype):
     if not cnp.PyArray_CheckExact(out) and (
         not cnp.PyArray_Check(out) or isinstance(out, np.ma.MaskedArray)
     ):
+        refuse_lazy(out, name)
         raise TypeError(f"{name} must be a NumPy array without a mask, not {type(out).__name__}")
     cdef cnp.ndarray array = <cnp.ndarray>out
     if format_of(array) != format_of_dtype(dtype):

@@ -36,8 +36,10 @@ cdef str describe(Domain domain):
 
 
 cdef double as_number(value, str name) except? -1:
-    if type(value) is float or type(value) is int:
+    if type(value) is float:
         return value
+    if type(value) is int:
+        return value if value.bit_length() < 1024 else INFINITY if value > 0 else -INFINITY
     cdef cnp.ndarray array = as_array(value, name)
     if cnp.PyArray_NDIM(array):
         raise ValueError(f"{name} must be one number, but has shape {np.shape(array)}")

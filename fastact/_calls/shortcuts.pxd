@@ -9,7 +9,8 @@ cdef enum:
     EITHER = -2  # x, or None if the next argument is y
     OR_ELSE = -3  # y, or None
     PARAMETER = -4  # a float of ordinary size, above 0
-    LAST_AXIS = -5
+    WHOLE_BOUND = -5  # a small whole float but 0, which every dtype holds; the lower comes first
+    LAST_AXIS = -6
 
 
 cdef object with_shortcut(

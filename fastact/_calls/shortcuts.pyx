@@ -58,7 +58,7 @@ cdef struct Match:
     PyObject* arrays[OPERANDS]
     PyObject* first  # of the arrays
     Mode mode
-    double parameter
+    double parameter, upper_bound
     bint rows
 
 
@@ -72,6 +72,10 @@ cdef inline bint is_like(PyObject* array, PyObject* first) noexcept:
         and cnp.PyArray_DESCR(<cnp.ndarray>array) == cnp.PyArray_DESCR(<cnp.ndarray>first)
         and (array == first or cnp.PyArray_SAMESHAPE(<cnp.ndarray>array, <cnp.ndarray>first))
     )
+
+
+cdef inline bint is_whole(double value) noexcept:
+    return value == <int>value != 0
 
 
 cdef inline bint match_arguments(
@@ -97,6 +101,10 @@ cdef inline bint match_arguments(
         elif role == PARAMETER and PyFloat_CheckExact(argument):
             match.parameter = PyFloat_AsDouble(argument)
             if not 1.0 / 255 < match.parameter < 255:
+                return False
+        elif role == WHOLE_BOUND and PyFloat_CheckExact(argument):
+            match.parameter, match.upper_bound = match.upper_bound, PyFloat_AsDouble(argument)
+            if not (match.parameter < match.upper_bound < 128 and is_whole(match.upper_bound)):
                 return False
         else:
             return False
@@ -130,6 +138,7 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     for slot in range(OPERANDS):
         match.arrays[slot] = NULL
     match.first = NULL
+    match.upper_bound = -128
     match.mode, match.parameter, match.rows = self.mode, 1, False
     if not match_arguments(&match, self.roles, arguments, min(count, <Py_ssize_t>MAX_ARGUMENTS)):
         return call_general(self, arguments, count)
@@ -158,7 +167,7 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     if not match.rows:
         lines, length = 1, lines * length
     start_flat_plan(&plan, &self.kernels.double_ if format == FLOAT64 else &self.kernels.single, lines, length)
-    plan.settings.mode = match.mode
+    plan.settings.mode, plan.settings.second = match.mode, match.upper_bound
     plan.settings.format = format
     if match.parameter != 1:
         set_parameter(&plan, <float>match.parameter if itemsize < 8 else match.parameter)

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
 from .._kernels.interface cimport STREAMS
+from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
 from .policy cimport SMALL_CALL, finish_call, start_call, team_size
 from .staging cimport new_stages
 from .team cimport share_out
@@ -70,7 +71,11 @@ cdef Outcome run_job(Job* job) except *:
     free(job.stages)
 
     cdef Tally tally = Tally(Outcome(0, False), 0)
-    if job.sums:
-        for share in range(shares):
-            count_in(&tally, outcomes[share])
-    return result_of(&tally)
+    if not job.sums:
+        return tally.outcome
+    cdef FloatState caller = enter_kernels(FLUSH_NOTHING)
+    for share in range(shares):
+        count_in(&tally, outcomes[share])
+    outcomes[0] = result_of(&tally)
+    leave_kernels(caller)
+    return outcomes[0]

@@ -1,0 +1,2 @@
+available_isas: list[str]
+isa: str
