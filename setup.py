@@ -1,4 +1,4 @@
-"""Builds the engine for the baseline CPU, and the kernels for each instruction set and precision."""
+"""Builds the engine for any CPU, and the kernels for each instruction set and precision."""
 
 import os
 import sysconfig

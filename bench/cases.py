@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import ml_dtypes  # noqa: F401 (makes "bfloat16" a NumPy dtype)
 import numpy as np
-
 from reference import twins
 from reference.activations import ACTIVATIONS, GATED_UNITS
 
@@ -36,7 +35,10 @@ class Case:
 
     @property
     def name(self):
-        return self.function + ("_with_grad" if self.function in LOSSES else "_backward") * self.backward
+        return (
+            self.function
+            + ("_with_grad" if self.function in LOSSES else "_backward") * self.backward
+        )
 
     def __str__(self):
         plain = Case(self.function, self.backward, self.shape, self.dtype)
@@ -52,7 +54,7 @@ class Case:
         return self.backward and self.function in (*twins.FROM_Y, "softmax", "log_softmax")
 
     def arrays(self):
-        """x is the input, or y for a backward pass from the output. `base` holds it if it is a view."""
+        """x is the input, or y for a backward pass from the output; if a view, then of `base`."""
         x = _values(self.values, self.shape)
         if self.from_y:
             axis = (self.axis,) if "softmax" in self.function else ()
@@ -92,7 +94,9 @@ def _values(kind, shape):
         return np.where(np.resize(rng.random(min(size, 1_000_003)) < 0.5, shape), -np.inf, x)
     if kind == "GPT-2 inputs":
         return np.clip(x**3, -27, 40)
-    return x * np.float32({"normal": 1, "sigma 30": 30, "near 1e-20": 1e-20, "subnormal": 1e-40}[kind])
+    return x * np.float32(
+        {"normal": 1, "sigma 30": 30, "near 1e-20": 1e-20, "subnormal": 1e-40}[kind]
+    )
 
 
 def _lay_out(a, layout):
@@ -165,10 +169,17 @@ SUITES = {
     ),
     "real": Suite("shapes from real programs", REAL, (1, 2)),
     "halves": Suite("float16 and bfloat16", grid(CORE, dtype=["float16", "bfloat16"])),
-    "outputs": Suite("in place and allocating", grid(STABLE, SIZES, FORWARD, output=["in place", "new"])),
+    "outputs": Suite(
+        "in place and allocating", grid(STABLE, SIZES, FORWARD, output=["in place", "new"])
+    ),
     "layouts": Suite(
-        "strided, transposed and unaligned",
-        grid(["relu", *STRONGEST], SIZES, FORWARD, layout=["strided", "transposed", "mixed order", "unaligned"]),
+        "strided, transposed, mixed order, unaligned",
+        grid(
+            ["relu", *STRONGEST],
+            SIZES,
+            FORWARD,
+            layout=["strided", "transposed", "mixed order", "unaligned"],
+        ),
     ),
     "avx2": Suite("core functions, AVX2", grid(CORE), isa="avx2"),
     "autograd": Suite(

@@ -1,7 +1,7 @@
 """Time fastact against NumPy, PyTorch, JAX and ONNX Runtime (Linux; run nothing else meanwhile).
 
-    python bench/compare.py                   # every suite; writes build/bench/
-    python bench/compare.py core real --match "softmax.*float32"
+python bench/compare.py                   # every suite; writes build/bench/
+python bench/compare.py core real --match "softmax.*float32"
 """
 
 import argparse
@@ -50,7 +50,9 @@ def run_suite(name, threads, pattern):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("suites", nargs="*", metavar="suite", help=", ".join(SUITES))
     parser.add_argument("--match", default="", help="only the cases whose name has this pattern")
     parser.add_argument("--threads", type=int, nargs="+", help="instead of each suite's own counts")

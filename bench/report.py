@@ -26,7 +26,9 @@ class Cell:
 
     @property
     def peer(self):
-        return min((name for name in list(self.seconds)[1:] if name != "copy"), key=self.seconds.get)
+        return min(
+            (name for name in list(self.seconds)[1:] if name != "copy"), key=self.seconds.get
+        )
 
     @property
     def ratio(self):
@@ -70,7 +72,8 @@ def summary(cells):
 
 def listing(cells):
     rows = [
-        [c.suite, c.case, c.threads, f"{c.ours * 1e6:,.2f}", c.peer, f"{c.ratio:.2f}"] for c in cells
+        [c.suite, c.case, c.threads, f"{c.ours * 1e6:,.2f}", c.peer, f"{c.ratio:.2f}"]
+        for c in cells
     ]
     return table(["suite", "case", "threads", "fastact, µs", "fastest peer", "ratio"], rows)
 
@@ -95,7 +98,12 @@ def chart(cells, path):
     groups = grouped(cells, lambda cell: (cell.case.dtype, cell.threads))
     names = [name + suffix for name in CORE for suffix in ("", "_backward")]
     figure, panels = plt.subplots(
-        1, len(groups), figsize=(2 + 2.2 * len(groups), 7.5), sharey=True, squeeze=False, layout="constrained"
+        1,
+        len(groups),
+        figsize=(2 + 2.2 * len(groups), 7.5),
+        sharey=True,
+        squeeze=False,
+        layout="constrained",
     )
     for panel, ((dtype, threads), group) in zip(panels[0], sorted(groups.items()), strict=True):
         ratios = {(cell.case.name, cell.size): cell.ratio for cell in group}
@@ -105,10 +113,14 @@ def chart(cells, path):
             place = list(SIZES).index(size), names.index(name)
             color = "white" if ratio > 4 else "black"
             panel.text(*place, f"{ratio:.1f}", ha="center", va="center", color=color, fontsize=9)
-        panel.set_title(f"{dtype}, {threads} thread{'s' * (threads > 1)}: {mean(group)}x", fontsize=10)
+        panel.set_title(
+            f"{dtype}, {threads} thread{'s' * (threads > 1)}: {mean(group)}x", fontsize=10
+        )
         panel.set_xticks(range(len(SIZES)), SIZES)
         panel.set_yticks(range(len(names)), names)
-    figure.suptitle("How many times faster than the fastest of NumPy, PyTorch, JAX and ONNX Runtime")
+    figure.suptitle(
+        "How many times faster than the fastest of NumPy, PyTorch, JAX and ONNX Runtime"
+    )
     figure.supxlabel("elements", fontsize=10)
     figure.savefig(path, dpi=100)
 
@@ -127,7 +139,9 @@ def write(cells, folder):
     libraries = list({name: None for cell in cells for name in cell.seconds})
     with open(folder / "cells.csv", "w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["suite", "case", "threads", "ratio", "ratio to copy", *(f"{n} µs" for n in libraries)])
+        writer.writerow(
+            ["suite", "case", "threads", "ratio", "ratio to copy", *(f"{n} µs" for n in libraries)]
+        )
         for c in cells:
             to_copy = f"{c.seconds['copy'] / c.ours:.2f}" if "copy" in c.seconds else ""
             times = [f"{c.seconds[n] * 1e6:.2f}" if n in c.seconds else "" for n in libraries]

@@ -60,7 +60,9 @@ def layer_ratios(imports, turns=8):
     fa = {name: import_module(name) for name in imports}["fastact"]
     default, rng, ratios = fa.get_num_threads(), np.random.default_rng(0), []
     for rows, width in LAYERS:
-        x, up, down = (rng.random(s, np.float32) - 0.5 for s in [(rows, 256), (256, width), (width, 256)])
+        x, up, down = (
+            rng.random(s, np.float32) - 0.5 for s in [(rows, 256), (256, width), (width, 256)]
+        )
         hidden, out = x @ up, x.copy()
 
         def layer(x=x, up=up, down=down, hidden=hidden, out=out):

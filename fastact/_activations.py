@@ -12,7 +12,6 @@ from ._calls.activation import Activation
 from ._calls.parameters import Domain
 from ._typing import Array, Number, Result
 
-
 _relu = Activation("relu", cost=0.8, from_y=True)
 
 
@@ -69,7 +68,9 @@ def relu6_backward(
     return _relu6.backward(grad, x, y, bias, out)
 
 
-_leaky_relu = Activation("leaky_relu", cost=0.9, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE)
+_leaky_relu = Activation(
+    "leaky_relu", cost=0.9, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE
+)
 
 
 def leaky_relu(
@@ -383,7 +384,9 @@ def softplus_backward(
     return _softplus.backward(grad, x, y, bias, out, beta)
 
 
-_hardtanh = Activation("hardtanh", cost=0.8, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND)
+_hardtanh = Activation(
+    "hardtanh", cost=0.8, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND
+)
 
 
 def hardtanh(

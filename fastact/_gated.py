@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from ._calls.gated import GatedUnit
 from ._typing import Array, Result
 
-
 _glu = GatedUnit("glu", "sigmoid", cost=2.3)
 
 

@@ -55,9 +55,10 @@ def cross_entropy_with_grad(
     >>> grad
     array([[ 0.5, -0.5]])
     """
-    return _calls.cross_entropy(
+    loss, grad = _calls.cross_entropy(
         logits, target, axis, weight, ignore_index, label_smoothing, reduction, True, out
     )
+    return loss, grad
 
 
 def binary_cross_entropy_with_logits(
@@ -93,4 +94,7 @@ def binary_cross_entropy_with_grad(
     >>> grad
     array([-0.25,  0.25])
     """
-    return _calls.binary_cross_entropy(logits, target, weight, pos_weight, reduction, True, out)
+    loss, grad = _calls.binary_cross_entropy(
+        logits, target, weight, pos_weight, reduction, True, out
+    )
+    return loss, grad

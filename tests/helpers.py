@@ -11,17 +11,19 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
+from reference.activations import ACTIVATIONS, GATED_UNITS
 
 import fastact as fa
 from fastact._engine import policy
-from reference.activations import ACTIVATIONS, GATED_UNITS
 
 ROOT = Path(__file__).parents[1]
 HALVES = [np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)]
 WIDE = [np.dtype(np.float32), np.dtype(np.float64)]
 FLOATS = WIDE + HALVES
 NO_ORACLE = pytest.mark.skipif(np.finfo(np.longdouble).nmant <= 52, reason="no wider type")
-with_oracle = pytest.mark.parametrize("dtype", [WIDE[0], pytest.param(WIDE[1], marks=NO_ORACLE)], ids=str)
+with_oracle = pytest.mark.parametrize(
+    "dtype", [WIDE[0], pytest.param(WIDE[1], marks=NO_ORACLE)], ids=str
+)
 every_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)
 
 

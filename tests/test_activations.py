@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-
-import fastact as fa
-from fastact._calls import activation, gated
 from helpers import CALLS, FLOATS, WIDE, assert_same_bits, every_float, normal, with_oracle
 from reference import bounds
 from reference.activations import ACTIVATIONS, GATED_UNITS
 from reference.errors import Curve, assert_within, curves, dense_sample
+
+import fastact as fa
+from fastact._calls import activation, gated
 
 every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
 
@@ -38,7 +38,9 @@ def test_within_the_bound(curve, dtype):
     if curve.kind == "slope_y":
         x = getattr(fa, curve.name)(x, **curve.parameters)
     exact = curve.exact(x)
-    assert_within(curve.evaluate(fa, x), exact, curve.allowed(x, exact), dtype, curve.negligible(dtype))
+    assert_within(
+        curve.evaluate(fa, x), exact, curve.allowed(x, exact), dtype, curve.negligible(dtype)
+    )
 
 
 @pytest.mark.parametrize("dtype", WIDE, ids=str)
@@ -142,7 +144,14 @@ def test_gated_products_survive_extreme_factors():
 @with_oracle
 @pytest.mark.parametrize(
     ("shape", "axis"),
-    [((7,), 0), ((500, 3), 1), ((300, 70), 1), ((70, 300), 0), ((9, 5, 11, 13), 1), ((90_000, 2), 1)],
+    [
+        ((7,), 0),
+        ((500, 3), 1),
+        ((300, 70), 1),
+        ((70, 300), 0),
+        ((9, 5, 11, 13), 1),
+        ((90_000, 2), 1),
+    ],
 )
 @pytest.mark.parametrize("shared", [False, True])
 def test_prelu(shape, axis, shared, dtype):
@@ -165,4 +174,7 @@ def test_prelu_with_one_slope_needs_no_axis():
     assert fa.prelu_backward(x, x=x, weight=[0.5])[1].tolist() == [24]
     assert fa.prelu(-2, [0.5]) == -1
     assert fa.prelu([-np.inf], 0) == 0
-    assert fa.prelu_backward(np.ones((0, 2)), x=np.ones((0, 2)), weight=[1, 2])[1].tolist() == [0, 0]
+    assert fa.prelu_backward(np.ones((0, 2)), x=np.ones((0, 2)), weight=[1, 2])[1].tolist() == [
+        0,
+        0,
+    ]

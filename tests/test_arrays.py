@@ -4,8 +4,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-
-import fastact as fa
 from helpers import (
     CALLS,
     CALLS_WITH_OUT,
@@ -22,6 +20,8 @@ from helpers import (
     offset_by,
 )
 from reference.errors import curves
+
+import fastact as fa
 
 F32, F64, F16, BF16 = FLOATS
 SHAPES = [(37,), (70, 3), (5, 4, 67), (3, 4500), (210, 130)]
@@ -55,7 +55,9 @@ def test_bits_do_not_depend_on_the_alignment(call, dtype):
             assert_same_bits(call.into(moved[: call.outputs], *moved), call(*arrays))
 
 
-@for_each([call for call in CALLS if call.elementwise and call.name not in ("prelu", "gelu_biased")])
+@for_each(
+    [call for call in CALLS if call.elementwise and call.name not in ("prelu", "gelu_biased")]
+)
 @every_float
 def test_bits_do_not_depend_on_the_position(call, dtype):
     arrays = call.arrays(1000, dtype)
@@ -109,7 +111,9 @@ def test_out_may_overlap_an_input(call, overlap):
         lambda a, **out: fa.softmax(a, bias=a, temperature=2.0, **out),
         lambda a, **out: fa.logsumexp_backward(a[2], x=a, axis=1, **out),
         lambda a, **out: fa.cross_entropy_with_grad(a, np.arange(200), weight=a[2], **out),
-        lambda a, **out: fa.binary_cross_entropy_with_grad(a, a, weight=a[2], pos_weight=a.T, **out),
+        lambda a, **out: fa.binary_cross_entropy_with_grad(
+            a, a, weight=a[2], pos_weight=a.T, **out
+        ),
     ],
 )
 def test_out_may_overlap_a_side_operand(run):
@@ -144,7 +148,9 @@ def test_sides_are_not_expanded_or_converted_whole():
     tracemalloc.start()
     fa.softmax(x, bias=bias, where=target[0], out=x)
     fa.binary_cross_entropy_with_grad(x, target, weight=bias, out=x)
-    fa.swiglu_backward(x[..., 100:], gate=x[..., :100], value=x[..., 100:], out=(x[..., :100], x[..., 100:]))
+    fa.swiglu_backward(
+        x[..., 100:], gate=x[..., :100], value=x[..., 100:], out=(x[..., :100], x[..., 100:])
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50_000
@@ -242,7 +248,12 @@ def test_no_rows(call):
 
 
 def test_a_0d_result_is_a_numpy_scalar():
-    for result in (fa.relu(2), fa.softmax(3.0), fa.logsumexp([2]), fa.glu(gate=0, value=np.array(4.0))):
+    for result in (
+        fa.relu(2),
+        fa.softmax(3.0),
+        fa.logsumexp([2]),
+        fa.glu(gate=0, value=np.array(4.0)),
+    ):
         assert type(result) is np.float64
     assert type(fa.tanh(np.array(0, F16))) is np.float16
     out = np.zeros(())
@@ -263,7 +274,9 @@ def test_a_new_result_follows_the_first_operands_order():
 def test_many_axes():
     x = normal((2,) * 12 + (1,) * 20).transpose(np.random.default_rng(0).permutation(32))
     assert_same_bits(fa.gelu(x[::-1]), fa.gelu(x[::-1].copy()))
-    np.testing.assert_allclose(fa.softmax(x, tuple(range(0, 32, 2))).sum(tuple(range(0, 32, 2))), 1, 1e-5)
+    np.testing.assert_allclose(
+        fa.softmax(x, tuple(range(0, 32, 2))).sum(tuple(range(0, 32, 2))), 1, 1e-5
+    )
 
 
 @every_float

@@ -3,9 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import ROOT, python, run_script
 
 import fastact as fa
-from helpers import ROOT, python, run_script
 
 ISAS = fa.info()["available_isas"]
 REGISTER_BYTES = {"baseline": 16, "avx2": 32, "avx512": 64}
@@ -26,7 +26,9 @@ def test_the_best_instruction_set_is_the_default():
 
 @pytest.mark.parametrize("isa", ISAS)
 def test_only_the_chosen_builds_are_loaded(isa):
-    script = "import sys, fastact; print(*(m.split('_')[2] for m in sys.modules if '_kernels.' in m))"
+    script = (
+        "import sys, fastact; print(*(m.split('_')[2] for m in sys.modules if '_kernels.' in m))"
+    )
     assert run_script(script, FASTACT_ISA=isa).split() == [isa] * 4
 
 
@@ -34,7 +36,9 @@ def test_only_the_chosen_builds_are_loaded(isa):
 def test_the_kernels_of_another_instruction_set(isa):
     files = [ROOT / "tests" / f"test_{name}.py" for name in KERNEL_TESTS]
     fenced = ["-k", "not leak and not allocation", ROOT / "tests" / "test_memory.py"]
-    python("-m", "pytest", "-qx", "-pno:cacheprovider", *files, *fenced, timeout=1500, FASTACT_ISA=isa)
+    python(
+        "-m", "pytest", "-qx", "-pno:cacheprovider", *files, *fenced, timeout=1500, FASTACT_ISA=isa
+    )
 
 
 def test_a_bad_isa_is_a_clear_error():
@@ -52,7 +56,15 @@ def test_an_unbuilt_tree_says_what_to_do(tmp_path):
 
 def test_importing_loads_no_other_array_library():
     modules = set(run_script("import sys, fastact; print(*sys.modules)").split())
-    assert not modules & {"torch", "dask", "xarray", "pandas", "ml_dtypes", "scipy", "threadpoolctl"}
+    assert not modules & {
+        "torch",
+        "dask",
+        "xarray",
+        "pandas",
+        "ml_dtypes",
+        "scipy",
+        "threadpoolctl",
+    }
 
 
 def test_the_package_is_marked_as_typed():

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-import fastact as fa
 from helpers import HALVES, assert_same_bits, normal
 from reference.activations import ACTIVATIONS
+
+import fastact as fa
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("dask.distributed")
@@ -139,7 +139,9 @@ def test_xarray_keeps_its_labels(labelled, lazy):
         assert (result.chunks is not None) == lazy
         assert (result.name, result.attrs) == ("score", {"model": "m"})
         xr.testing.assert_allclose(result, labelled.copy(data=values))
-    np.testing.assert_allclose(fa.logsumexp(x, ("time", "kind")), fa.logsumexp(X, (0, 2)), rtol=1e-6)
+    np.testing.assert_allclose(
+        fa.logsumexp(x, ("time", "kind")), fa.logsumexp(X, (0, 2)), rtol=1e-6
+    )
 
 
 def test_pandas_keeps_its_labels():

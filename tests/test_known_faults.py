@@ -7,10 +7,10 @@ import sys
 
 import numpy as np
 import pytest
-
-import fastact as fa
 from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, run_script
 from reference.errors import Curve, assert_within
+
+import fastact as fa
 
 INF, NAN = np.inf, np.nan
 
@@ -35,8 +35,16 @@ def slope(name):
         *((slope(name), [100], [1]) for name in ("mish", "elu")),
         (fa.log_softmax, [1e8, 1e8], [-0.693147181] * 2),
         (fa.softmax, [-INF] * 64 + [0, 1], [0] * 64 + [0.268941421, 0.731058579]),
-        (lambda x: fa.cross_entropy(x, [-100, 1], label_smoothing=0.1), [[1, 2], [3, 1]], 2.02692801),
-        (lambda x: fa.binary_cross_entropy_with_logits(x, [1, 1], reduction="none"), [INF, -120], [0, 120]),
+        (
+            lambda x: fa.cross_entropy(x, [-100, 1], label_smoothing=0.1),
+            [[1, 2], [3, 1]],
+            2.02692801,
+        ),
+        (
+            lambda x: fa.binary_cross_entropy_with_logits(x, [1, 1], reduction="none"),
+            [INF, -120],
+            [0, 120],
+        ),
     ],
 )
 def test_float32_values(function, x, expected):

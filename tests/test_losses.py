@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
-
-import fastact as fa
 from helpers import assert_same_bits, normal, with_oracle
 from reference import rows
 from reference.errors import assert_within
+
+import fastact as fa
 
 INF, NAN = np.inf, np.nan
 REDUCTIONS = ("mean", "sum", "none")
@@ -97,7 +97,9 @@ def test_ignore_index_is_compared_by_value():
     with pytest.raises(ValueError, match=str(2**64 - 100)):
         fa.cross_entropy(logits, np.array([2**64 - 100, 1], np.uint64))
     largest = np.array([2**64 - 1, 1], np.uint64)
-    assert fa.cross_entropy(logits, largest, ignore_index=2**64 - 1) == fa.cross_entropy(logits[1], 1)
+    assert fa.cross_entropy(logits, largest, ignore_index=2**64 - 1) == fa.cross_entropy(
+        logits[1], 1
+    )
     with pytest.raises(ValueError, match="-1"):
         fa.cross_entropy(logits, [-1, 1], ignore_index=2**64 - 1)
 

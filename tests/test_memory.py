@@ -6,9 +6,17 @@ import sys
 
 import numpy as np
 import pytest
+from helpers import (
+    SAMPLE_CALLS,
+    as_tuple,
+    assert_same_bits,
+    every_float,
+    for_each,
+    normal,
+    run_script,
+)
 
 import fastact as fa
-from helpers import SAMPLE_CALLS, as_tuple, assert_same_bits, every_float, for_each, normal, run_script
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 # AddressSanitizer holds freed memory back, and has an allocator of its own.

@@ -3,7 +3,6 @@
 import mpmath as mp
 import numpy as np
 import pytest
-
 from helpers import NO_ORACLE, normal
 from reference import rows, twins
 from reference.activations import ACTIVATIONS, GATED_UNITS
@@ -35,7 +34,9 @@ SMOOTH = {
 @pytest.mark.parametrize("wide", [np.float64, np.longdouble])
 def test_the_oracle_agrees_with_mpmath(name, wide):
     x = np.array([-12, -8.5, -3, -1.75, -1.4375, -0.25, -(2.0**-20), 0.125, 1.5, 4, 17], wide)
-    tolerance = {np.float64: 2.0**-40, np.longdouble: 2.0**-56}[wide]  # an eighth of the narrower ULP
+    tolerance = {np.float64: 2.0**-40, np.longdouble: 2.0**-56}[
+        wide
+    ]  # an eighth of the narrower ULP
     with mp.workdps(400):
         for got, order in [(ACTIVATIONS[name].value(x), 0), (ACTIVATIONS[name].slope(x), 1)]:
             for point, value in zip(x.astype(float), got, strict=True):
@@ -83,5 +84,7 @@ def test_row_twins(quiet_oracle):
     assert_close(grad_x, np.where(x > 0, grad, weight * grad))
     assert_close(grad_weight, (np.minimum(x, 0) * grad).sum(0))
     for name, target in [("cross_entropy", labels), ("binary_cross_entropy", p)]:
-        for got, (exact, _) in zip(getattr(twins, name)(x, target, out), getattr(rows, name)(x, target), strict=True):
+        for got, (exact, _) in zip(
+            getattr(twins, name)(x, target, out), getattr(rows, name)(x, target), strict=True
+        ):
             assert_close(got, exact)

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from helpers import CALLS_WITH_OUT, SAMPLE_CALLS, assert_same_bits, for_each, normal
 from numpy.lib.stride_tricks import as_strided
 
 import fastact as fa
-from helpers import CALLS_WITH_OUT, SAMPLE_CALLS, assert_same_bits, for_each, normal
 
 X = normal((3, 4))
 CUBE = normal((2, 3, 4))
@@ -29,9 +29,21 @@ BAD_OUTS = {
     "shape": (np.zeros((4, 3), np.float32), ValueError, "shape"),
     "larger": (np.zeros((1, 3, 4), np.float32), ValueError, "shape"),
     "read-only": (READ_ONLY, ValueError, "read-only"),
-    "repeated": (as_strided(np.zeros(4, np.float32), (3, 4), (0, 4)), ValueError, "overlaps itself"),
-    "windows": (as_strided(np.zeros(12, np.float32), (3, 4), (12, 4)), ValueError, "overlaps itself"),
-    "half items": (as_strided(np.zeros(12, np.float32), (3, 4), (16, 2)), ValueError, "overlaps itself"),
+    "repeated": (
+        as_strided(np.zeros(4, np.float32), (3, 4), (0, 4)),
+        ValueError,
+        "overlaps itself",
+    ),
+    "windows": (
+        as_strided(np.zeros(12, np.float32), (3, 4), (12, 4)),
+        ValueError,
+        "overlaps itself",
+    ),
+    "half items": (
+        as_strided(np.zeros(12, np.float32), (3, 4), (16, 2)),
+        ValueError,
+        "overlaps itself",
+    ),
 }
 
 
@@ -79,7 +91,13 @@ REFUSALS = [
         (ValueError, "pass x=", getattr(fa, name + "_backward"), [X], {"y": X})
         for name in ("gelu", "gelu_tanh", "silu", "mish", "hardswish")
     ),
-    (ValueError, "negative_slope.*pass x=", fa.leaky_relu_backward, [X], {"y": X, "negative_slope": -1.0}),
+    (
+        ValueError,
+        "negative_slope.*pass x=",
+        fa.leaky_relu_backward,
+        [X],
+        {"y": X, "negative_slope": -1.0},
+    ),
     (ValueError, "alpha.*pass x=", fa.elu_backward, [X], {"y": X, "alpha": 0.0}),
     (ValueError, "alpha.*pass x=", fa.celu_backward, [X], {"y": X, "alpha": -1.0}),
     (ValueError, "^bias goes with x=", fa.relu_backward, [X], {"y": X, "bias": X[0]}),
@@ -130,11 +148,23 @@ REFUSALS = [
     (ValueError, "^target has shape", fa.cross_entropy_with_grad, [X, np.eye(3, 4, dtype=int)], {}),
     (TypeError, "^target is boolean", fa.cross_entropy_with_grad, [X, X > 0], {}),
     (ValueError, "^weight has shape", fa.cross_entropy_with_grad, [X, LABELS], {"weight": [1, 2]}),
-    (ValueError, "^label_smoothing", fa.cross_entropy_with_grad, [X, LABELS], {"label_smoothing": 2}),
+    (
+        ValueError,
+        "^label_smoothing",
+        fa.cross_entropy_with_grad,
+        [X, LABELS],
+        {"label_smoothing": 2},
+    ),
     (ValueError, "^reduction", fa.cross_entropy_with_grad, [X, LABELS], {"reduction": "avg"}),
     (TypeError, "^ignore_index", fa.cross_entropy_with_grad, [X, LABELS], {"ignore_index": 1.5}),
     (ValueError, "^ignore_index", fa.cross_entropy_with_grad, [X, X * 0], {"ignore_index": 1}),
-    (ValueError, "^pos_weight", fa.binary_cross_entropy_with_grad, [X, X > 0], {"pos_weight": [1, 2]}),
+    (
+        ValueError,
+        "^pos_weight",
+        fa.binary_cross_entropy_with_grad,
+        [X, X > 0],
+        {"pos_weight": [1, 2]},
+    ),
     (ValueError, "^reduction", fa.binary_cross_entropy_with_grad, [X, X > 0], {"reduction": None}),
 ]
 

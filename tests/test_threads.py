@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import threadpoolctl
+from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, normal, run_script
 
 import fastact as fa
 from fastact._engine import host, policy
-from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, normal, run_script
 
 OPENMP = fa.info()["openmp"]
 needs_teams = pytest.mark.skipif(not OPENMP or sys.platform != "linux", reason="OpenMP on Linux")
@@ -45,7 +45,9 @@ def test_bits_do_not_depend_on_the_thread_count(call, shape):
 def test_teams_are_real_and_scale_with_the_work():
     script = COUNTING + "fa.set_num_threads(64); print(team(x[:20_000]) <= 2, team() > 2)"
     assert run_script(script) == "True True"
-    script = COUNTING + "fa.set_num_threads(7); fa._engine.policy.set_adaptive(False); print(team())"
+    script = (
+        COUNTING + "fa.set_num_threads(7); fa._engine.policy.set_adaptive(False); print(team())"
+    )
     assert run_script(script) == "7"
 
 
@@ -151,7 +153,8 @@ x = np.linspace(-5, 5, 2_000_000)
 def check(_=None):
     import fastact as fa
     fa.set_num_threads(2)
-    return bool(np.allclose(fa.softplus(x), np.logaddexp(0, x)) and np.isclose(fa.softmax(x).sum(), 1))
+    sums_to_one = np.isclose(fa.softmax(x).sum(), 1)
+    return bool(sums_to_one and np.allclose(fa.softplus(x), np.logaddexp(0, x)))
 {parent}
 if (child := os.fork()) == 0:
     import signal

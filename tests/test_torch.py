@@ -7,9 +7,9 @@ import itertools
 
 import numpy as np
 import pytest
+from helpers import run_script
 
 import fastact as fa
-from helpers import run_script
 
 torch = pytest.importorskip("torch")
 ft = pytest.importorskip("fastact.torch")
@@ -73,7 +73,11 @@ CASES = {
     "geglu": gated("geglu", F.gelu),
     "geglu_tanh": gated("geglu_tanh", lambda x: F.gelu(x, approximate="tanh")),
     "reglu": gated("reglu", F.relu),
-    **{f"{name} {dim}": named(name, dim=dim) for name in ("softmax", "log_softmax") for dim in (0, -1)},
+    **{
+        f"{name} {dim}": named(name, dim=dim)
+        for name in ("softmax", "log_softmax")
+        for dim in (0, -1)
+    },
     "logsumexp": lambda lib, x: (torch if lib is F else ft).logsumexp(x, [0, 2]),
     "logsumexp kept": lambda lib, x: (torch if lib is F else ft).logsumexp(x, 1, keepdim=True),
     "cross_entropy of one row": lambda lib, x: lib.cross_entropy(x[0, 0], torch.tensor(2)),
@@ -81,7 +85,9 @@ CASES = {
         f"cross_entropy {soft} {weighted} {smoothing} {reduction}": cross_entropy(
             soft, weighted, label_smoothing=smoothing, reduction=reduction
         )
-        for soft, weighted, smoothing, reduction in itertools.product(BOTH, BOTH, (0, 0.2), REDUCTIONS)
+        for soft, weighted, smoothing, reduction in itertools.product(
+            BOTH, BOTH, (0, 0.2), REDUCTIONS
+        )
     },
     **{
         f"binary {weighted} {reduction}": binary(weighted, reduction=reduction)
@@ -107,11 +113,15 @@ def is_ours(result):
 def value_and_gradient(function, x):
     x = x.detach().requires_grad_()
     y = function(x)
-    return y, torch.autograd.grad(y, x, tensor(*y.shape, seed=1, dtype=torch.bfloat16).to(y.dtype))[0]
+    return y, torch.autograd.grad(y, x, tensor(*y.shape, seed=1, dtype=torch.bfloat16).to(y.dtype))[
+        0
+    ]
 
 
 @every_case
-@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str
+)
 def test_values_and_gradients_are_pytorchs(case, dtype):
     x = tensor(6, 4, 3, dtype=dtype).permute(2, 1, 0)
     ours = value_and_gradient(lambda x: CASES[case](ft, x), x)
@@ -119,7 +129,9 @@ def test_values_and_gradients_are_pytorchs(case, dtype):
     # PyTorch's float64 hardsigmoid gradient has a float32 1/6.
     tolerance = 1e-7 if case == "hardsigmoid" and dtype == torch.float64 else 0
     tolerance = max(tolerance, torch.finfo(dtype).eps * (4 if x.itemsize == 2 else 32))
-    for got, expected in zip(ours, value_and_gradient(lambda x: CASES[case](F, x), x.double()), strict=True):
+    for got, expected in zip(
+        ours, value_and_gradient(lambda x: CASES[case](F, x), x.double()), strict=True
+    ):
         assert got.dtype == dtype
         size = float(expected.detach().abs().max())
         torch.testing.assert_close(got.double(), expected, rtol=tolerance, atol=tolerance * size)
@@ -171,7 +183,9 @@ def test_in_place(name, dtype):
         return hidden
 
     tolerance = {"atol": 8 * torch.finfo(dtype).eps, "rtol": 0}
-    torch.testing.assert_close(value_and_gradient(overwrite, x), value_and_gradient(function, x), **tolerance)
+    torch.testing.assert_close(
+        value_and_gradient(overwrite, x), value_and_gradient(function, x), **tolerance
+    )
 
     weight = torch.ones_like(x, requires_grad=True)
     for needed in (x.clone(), x * weight):
@@ -240,7 +254,9 @@ def test_what_fastact_cannot_serve_goes_to_pytorch():
     torch.testing.assert_close(torch.func.vmap(torch.func.grad(ft.mish))(x[0]), expected)
     with torch.autograd.forward_ad.dual_level():
         dual = torch.autograd.forward_ad.make_dual(x[0].detach(), torch.ones_like(x[0]))
-        torch.testing.assert_close(torch.autograd.forward_ad.unpack_dual(ft.mish(dual)).tangent, expected)
+        torch.testing.assert_close(
+            torch.autograd.forward_ad.unpack_dual(ft.mish(dual)).tangent, expected
+        )
 
 
 def test_by_default_only_large_tensors_are_served():
@@ -285,7 +301,9 @@ def test_compiled_and_traced_models():
     torch.testing.assert_close(torch.jit.trace(swapped, x)(-x), model(-x))
 
     def losses(lib, x):
-        return sum(CASES[case](lib, x).sum() for case in CASES if "0.2 mean" in case or "glu" in case)
+        return sum(
+            CASES[case](lib, x).sum() for case in CASES if "0.2 mean" in case or "glu" in case
+        )
 
     x = tensor(3, 4, 6)
     compiled = torch.compile(lambda x: losses(ft, x), backend="aot_eager")

@@ -1,7 +1,7 @@
 """Fit every polynomial and table of the kernels and write coefficients.h.
 
-    python tools/fit_coefficients.py            # rewrite the header
-    python tools/fit_coefficients.py --check    # fail if the header differs
+python tools/fit_coefficients.py            # rewrite the header
+python tools/fit_coefficients.py --check    # fail if the header differs
 """
 
 import argparse
@@ -36,7 +36,10 @@ class Precision:
 
     def literals(self, values: Sequence[mp.mpf]) -> str:
         texts = [float(self.round(value)).hex() for value in values]
-        short = [head.rstrip("0").rstrip(".") + "p" + tail for head, tail in (t.split("p") for t in texts)]
+        short = [
+            head.rstrip("0").rstrip(".") + "p" + tail
+            for head, tail in (t.split("p") for t in texts)
+        ]
         lines = [", ".join(short[start : start + 4]) for start in range(0, len(short), 4)]
         return lines[0] if len(values) == 1 else "".join(f"\n    {line}," for line in lines) + "\n"
 
@@ -82,8 +85,8 @@ def remez(
             w * (evaluate(numerator, x) / evaluate(denominator, x) - value)
             for x, value, w in zip(grid, values, weights, strict=True)
         ]
-        runs = groupby(range(GRID_POINTS), key=lambda i: errors[i] > 0)  # noqa: B023
-        peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]  # noqa: B023
+        runs = groupby(range(GRID_POINTS), key=lambda i: errors[i] > 0)
+        peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]
         while len(peaks) > count:
             peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
         if peaks == nodes:
@@ -93,11 +96,14 @@ def remez(
 
 
 def polynomial(precision: Precision, name: str, coefficients: Sequence[mp.mpf]) -> str:
-    return f"constexpr Polynomial<{len(coefficients)}> {name}{{{{{precision.literals(coefficients)}}}}};"
+    literals = precision.literals(coefficients)
+    return f"constexpr Polynomial<{len(coefficients)}> {name}{{{{{literals}}}}};"
 
 
 def comment(precision: Precision, identity: str, fit: Fit) -> str:
-    return f"// {identity}; error {float(fit.error * 2**precision.digits):.2f} * 2^-{precision.digits}"
+    return (
+        f"// {identity}; error {float(fit.error * 2**precision.digits):.2f} * 2^-{precision.digits}"
+    )
 
 
 def exponentials(precision: Precision, table_bits: int) -> Iterator[str]:
@@ -118,7 +124,9 @@ def exponentials(precision: Precision, table_bits: int) -> Iterator[str]:
     yield comment(precision, f"exp(r) = 1 + r * P(r), |r| <= ln 2 / {2 * size}", fit)
     yield polynomial(precision, "exp_series", fit.numerator)
 
-    fit = remez(lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / abs(mp.expm1(r)), place, expm1_terms)
+    fit = remez(
+        lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / abs(mp.expm1(r)), place, expm1_terms
+    )
     yield comment(precision, "expm1(r) = r + r^2 * P(r)", fit)
     yield polynomial(precision, "expm1_series", fit.numerator)
 
@@ -159,7 +167,7 @@ def split_ln2(precision: Precision) -> Iterator[str]:
 
 
 def header() -> Iterator[str]:
-    yield "// Written by tools/fit_coefficients.py; do not edit. Errors are relative, before rounding."
+    yield "// Written by tools/fit_coefficients.py; do not edit. Errors are relative, unrounded."
     yield '#pragma once\n\n#include "simd/vector.h"\n\nnamespace fastact {'
     for precision in PRECISIONS:
         yield f"\n#if FASTACT_BITS == {precision.bits}"
@@ -175,7 +183,9 @@ def header() -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--check", action="store_true", help="compare instead of writing")
     check = parser.parse_args().check
     text = "\n".join(header())

@@ -76,10 +76,14 @@ def wrong_halves(curve: errors.Curve) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--stride", type=int, default=1, help="take every n-th float32")
     parser.add_argument("--samples", type=int, default=1 << 22, help="float64 inputs per function")
-    parser.add_argument("--only", nargs="+", choices=ACTIVATIONS, default=ACTIVATIONS, metavar="NAME")
+    parser.add_argument(
+        "--only", nargs="+", choices=ACTIVATIONS, default=ACTIVATIONS, metavar="NAME"
+    )
     parser.add_argument("--json", type=Path, help="also write the results here")
     options = parser.parse_args()
 
@@ -88,7 +92,12 @@ def main() -> None:
         "float32": -(-(1 << 32) // (BLOCK * BLOCKS_PER_TASK * options.stride)),
         "float64": -(-options.samples >> 16),
     }
-    tasks = [(c, dtype, k, options.stride) for c in curves for dtype in parts for k in range(parts[dtype])]
+    tasks = [
+        (c, dtype, k, options.stride)
+        for c in curves
+        for dtype in parts
+        for k in range(parts[dtype])
+    ]
     results = {str(curve): {dtype: Worst() for dtype in parts} for curve in curves}
     with multiprocessing.Pool(fastact.get_num_threads(), fastact.set_num_threads, (1,)) as pool:
         for name, dtype, worst in tqdm(pool.imap_unordered(sweep_part, tasks), total=len(tasks)):

@@ -5,7 +5,8 @@ import fastact as fa
 
 
 def forms(case, a, threads):
-    fa.set_num_threads(threads)
+    if threads:
+        fa.set_num_threads(threads)
     name = "binary_cross_entropy_with_logits" if case.name == "binary_cross_entropy" else case.name
     arguments, options = [a.x], {} if case.output == "new" else {"out": a.out}
     if hasattr(a, "target"):

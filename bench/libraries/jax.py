@@ -1,11 +1,10 @@
-"""JAX: compiled ahead of time, on arrays that it already holds, with the output's buffer donated."""
+"""JAX: compiled ahead of time, on its own arrays, with the output's buffer donated."""
 
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 from cases import GATED_UNITS, LOSSES
-
 from reference.twins import SELU_ALPHA, SELU_SCALE
 
 jax.config.update("jax_enable_x64", True)

@@ -1,8 +1,7 @@
 import numpy as np
 from cases import GATED_UNITS, LOSSES
-from timing import as_written
-
 from reference import twins
+from timing import as_written
 
 
 def forms(case, a, threads):
@@ -13,7 +12,9 @@ def forms(case, a, threads):
         else:
             yield as_written(twins.gated, activation, a.x, a.value, a.out)
     elif case.function in LOSSES:
-        yield as_written(getattr(twins, case.function), a.x, a.target, a.out if case.backward else None)
+        yield as_written(
+            getattr(twins, case.function), a.x, a.target, a.out if case.backward else None
+        )
     elif case.name == "logsumexp":
         yield as_written(twins.logsumexp, a.x, case.axis, a.bias)
     elif case.output == "new":

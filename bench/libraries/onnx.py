@@ -47,7 +47,11 @@ def graphs(case):
         before = "u = Add(x, bias)"
     for step in ACTIVATIONS.get(GATED_UNITS.get(case.function, case.function), []):
         step = step.format(axis=case.axis)
-        yield f"{before} opening = {step} z = Mul(opening, value)" if gated else f"{before} z = {step}"
+        yield (
+            f"{before} opening = {step} z = Mul(opening, value)"
+            if gated
+            else f"{before} z = {step}"
+        )
 
 
 def session_for(body, inputs, out, case, threads):

@@ -5,9 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 from cases import GATED_UNITS
-from timing import as_written
-
 from reference.twins import FROM_Y, SELU_ALPHA, SELU_SCALE
+from timing import as_written
 
 aten, nn = torch.ops.aten, torch._C._nn
 
@@ -100,7 +99,11 @@ def activation(case, t, out):
 def gated(case, t, out):
     name = GATED_UNITS[case.function]
     if case.function == "glu" and out is None:
-        return as_written(aten.glu_backward, t.grad, t.base, -1) if case.backward else as_written(nn.glu, t.base)
+        return (
+            as_written(aten.glu_backward, t.grad, t.base, -1)
+            if case.backward
+            else as_written(nn.glu, t.base)
+        )
     opening = forward(name, t.x, out=t.out)
     if not case.backward:
         return lambda: opening().mul_(t.value)
@@ -172,7 +175,11 @@ def forms(case, a, threads):
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     t = as_tensors(a)
-    family = {"cross_entropy": cross_entropy, "binary_cross_entropy": binary_cross_entropy, "prelu": prelu}
+    family = {
+        "cross_entropy": cross_entropy,
+        "binary_cross_entropy": binary_cross_entropy,
+        "prelu": prelu,
+    }
     family |= dict.fromkeys(FORWARD, activation) | dict.fromkeys(GATED_UNITS, gated)
     # A new result would follow the input's order, and so skip the work of a mixed order.
     may_allocate = case.output != "in place" and case.layout != "mixed order"

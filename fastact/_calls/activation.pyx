@@ -47,7 +47,9 @@ cdef class Activation:
             self.general_forward, &self.kernels, FORWARD, FLUSH_ALL, (X, ABSENT, OUT, *numbers)
         )
         roles = (GRAD, EITHER, ABSENT if from_y is False else OR_ELSE, ABSENT, OUT, *numbers)
-        self.backward = with_shortcut(self.general_backward, &self.kernels, BACKWARD, FLUSH_ALL, roles)
+        self.backward = with_shortcut(
+            self.general_backward, &self.kernels, BACKWARD, FLUSH_ALL, roles
+        )
         ACTIVATIONS[name] = self
 
     def __reduce__(self):
@@ -55,9 +57,8 @@ cdef class Activation:
 
     def general_forward(self, x, bias, out, first=None, second=None):
         if not cnp.PyArray_CheckExact(x) and is_container(x):
-            return map_container(
-                self.general_forward, x, {"bias": bias}, {"out": out, "first": first, "second": second}
-            )
+            options = {"out": out, "first": first, "second": second}
+            return map_container(self.general_forward, x, {"bias": bias}, options)
         cdef cnp.ndarray points = as_array(x, "x")
         cdef cnp.dtype dtype = result_dtype(promote(None, x, points))
         cdef Plan plan

@@ -64,7 +64,11 @@ def reduce_container(function: Function, x: Any, sides: Arguments, options: Argu
 def _call_unlabelled(function: Function, x: Any, sides: Arguments, options: Arguments) -> Any:
     axis = options.get("axis", -1)
     if _is_xarray(x):
-        axis = tuple(_axis_number(x, a) for a in axis) if isinstance(axis, tuple) else _axis_number(x, axis)
+        axis = (
+            tuple(_axis_number(x, a) for a in axis)
+            if isinstance(axis, tuple)
+            else _axis_number(x, axis)
+        )
     if "axis" in options:
         options = {**options, "axis": axis}
     # Only the softmax family's sides broadcast; the others are vectors along one axis.
@@ -82,7 +86,9 @@ def _aligned(name: str, side: Any, x: Any, along: int | None) -> Any:
     if _is_xarray(x) and _is_xarray(side):
         dims = x.dims if along is None or side.ndim == 0 else (x.dims[along],)
         own, others = getattr(side, "indexes", {}), getattr(x, "indexes", {})
-        if set(side.dims) <= set(dims) and all(own[d].equals(others[d]) for d in own if d in others):
+        if set(side.dims) <= set(dims) and all(
+            own[d].equals(others[d]) for d in own if d in others
+        ):
             return getattr(side, "variable", side).set_dims(dims).data if side.ndim else side.data
     elif _is_pandas(x) and _is_pandas(side):
         axes = x.axes[-side.ndim :] if along is None else [x.axes[along]]
@@ -90,4 +96,6 @@ def _aligned(name: str, side: Any, x: Any, along: int | None) -> Any:
             return np.asarray(side)
     else:
         return side
-    raise ValueError(f"the labels of {name} do not match those of x: align them, or pass plain values")
+    raise ValueError(
+        f"the labels of {name} do not match those of x: align them, or pass plain values"
+    )

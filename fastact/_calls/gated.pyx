@@ -59,7 +59,7 @@ cdef class GatedUnit:
         cdef cnp.ndarray first = output(gate_out, "out[0]", grads, dtype)
         cdef cnp.ndarray second = output(value_out, "out[1]", grads, dtype)
         if overlap(first, second):
-            raise ValueError("out[0] and out[1] overlap: the two gradients need memory of their own")
+            raise ValueError("out[0] and out[1] overlap: each gradient needs memory of its own")
         grads = safe_from(first, safe_from(second, in_dtype(grad, grads, dtype)))
         gates = safe_from(first, safe_from(second, in_dtype(gate, gates, dtype)))
         values = safe_from(first, safe_from(second, in_dtype(value, values, dtype)))

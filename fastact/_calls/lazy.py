@@ -90,11 +90,16 @@ def _blockwise(
         own = axes[x.ndim - side.ndim :] if along is None else axes[along:][: side.ndim]
         if any(size not in (1, x.shape[axis]) for size, axis in zip(side.shape, own, strict=False)):
             raise ValueError(f"{name} has shape {side.shape}, which does not fit x of {x.shape}")
-        chunks = [(1,) if size == 1 else x.chunks[axis] for size, axis in zip(side.shape, own, strict=False)]
+        chunks = [
+            (1,) if size == 1 else x.chunks[axis]
+            for size, axis in zip(side.shape, own, strict=False)
+        ]
         operands += [side.rechunk(tuple(chunks)), own]
     call = partial(_on_block, function, tuple(given), {**dict.fromkeys(sides), **options})
     return da.blockwise(call, axes, *operands, token="fastact", **settings)
 
 
-def _on_block(function: Function, names: tuple[str, ...], options: Arguments, x: Any, *sides: Any) -> Any:
+def _on_block(
+    function: Function, names: tuple[str, ...], options: Arguments, x: Any, *sides: Any
+) -> Any:
     return function(x, **{**options, **dict(zip(names, sides, strict=True))})

@@ -14,7 +14,8 @@ from .._engine.floats cimport FLUSH_RESULTS
 from .._engine.formats cimport format_of, is_float
 from .._engine.panels cimport walk_panels
 from .._engine.plan cimport (
-    MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, attach_without, first_axes, start_plan,
+    MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, attach_without, first_axes,
+    start_plan,
 )
 from .._engine.tiles cimport walk_tiles
 from .._kernels.interface cimport (
@@ -47,7 +48,9 @@ cdef Reduction as_reduction(reduction) except *:
     return MEAN if reduction == "mean" else SUM if reduction == "sum" else NONE
 
 
-cdef int attach_gradient(Plan* plan, cnp.ndarray gradient, out, double upstream, double divisor) except -1:
+cdef int attach_gradient(
+    Plan* plan, cnp.ndarray gradient, out, double upstream, double divisor
+) except -1:
     plan.settings.scale = upstream / divisor if divisor else 0
     if gradient is not None:
         plan.settings.mode = BACKWARD
@@ -110,7 +113,9 @@ def cross_entropy(
         check_probabilities(targets, scores, ignore_index)
     else:
         labels = as_labels(targets, row_shape, row_ndim)
-        census = check_labels(labels, format_of(targets) == UNSIGNED, classes, ignore_index, weights)
+        census = check_labels(
+            labels, format_of(targets) == UNSIGNED, classes, ignore_index, weights
+        )
         targets = None
     cdef double divisor = census.counted_weight if mode == MEAN else 1
 

@@ -36,7 +36,9 @@ cdef cnp.ndarray from_other(value, str name):
 
 
 cdef cnp.ndarray as_array(value, str name):
-    cdef cnp.ndarray array = <cnp.ndarray>value if cnp.PyArray_CheckExact(value) else from_other(value, name)
+    cdef cnp.ndarray array = (
+        <cnp.ndarray>value if cnp.PyArray_CheckExact(value) else from_other(value, name)
+    )
     if format_of(array) == UNSUPPORTED:
         raise TypeError(
             f"{name} has dtype {array.dtype}: fastact takes floats of up to 64 bits, "
@@ -76,7 +78,7 @@ cdef cnp.dtype computed_in(cnp.dtype dtype):
 
 
 cdef cnp.ndarray in_dtype(value, cnp.ndarray array, cnp.dtype dtype):
-    """A data operand that follows the others takes their dtype; staging converts to the wide ones."""
+    """An operand that follows the others takes their dtype; staging converts to wide ones."""
     if dtype.itemsize > 2 or sets_dtype(value, array):
         return array
     with np.errstate(all="ignore"):

@@ -164,9 +164,12 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
         result = new_like(<cnp.ndarray>match.first, cnp.NPY_CORDER, NULL, 0)
         match.arrays[OUT] = <PyObject*>result
     cdef Plan plan
+    cdef char* data
     if not match.rows:
         lines, length = 1, lines * length
-    start_flat_plan(&plan, &self.kernels.double_ if format == FLOAT64 else &self.kernels.single, lines, length)
+    start_flat_plan(
+        &plan, &self.kernels.double_ if format == FLOAT64 else &self.kernels.single, lines, length
+    )
     plan.settings.mode, plan.settings.second = match.mode, match.upper_bound
     plan.settings.format = format
     if match.parameter != 1:
@@ -175,9 +178,8 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     plan.flush = self.flush
     for slot in range(OPERANDS):
         if match.arrays[slot] != NULL:
-            plan.operands[slot] = Operand(
-                cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[slot]), format, itemsize, False, True, False
-            )
+            data = cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[slot])
+            plan.operands[slot] = Operand(data, format, itemsize, False, True, False)
             plan.axis[0].strides[slot] = length * itemsize
             plan.axis[1].strides[slot] = itemsize
     if match.rows:

@@ -7,7 +7,9 @@ cimport numpy as cnp
 from .._engine.builds cimport Kernels, find_kernels
 from .._engine.floats cimport FLUSH_ALL, FLUSH_NOTHING, FLUSH_RESULTS
 from .._engine.panels cimport walk_panels
-from .._engine.plan cimport MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, set_parameter, start_plan
+from .._engine.plan cimport (
+    MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, set_parameter, start_plan,
+)
 from .._kernels.interface cimport BIAS, FORWARD, GRAD, OUT, SECOND_OUT, WHERE, X
 from .operands cimport (
     as_array, as_broadcast, in_dtype, kernel_for, promote, require_shape, result_dtype,

@@ -135,6 +135,7 @@ cdef inline void convert_line(
     cdef uint32_t single_bits
     cdef float single
     cdef double double_
+    cdef int spare_bits = 64 - 8 * sizeof(word)
     for i in range(length):
         word = fetch(<const Word*>(<const char*>source + i * stride), swapped)
         if Word is uint64_t and format == FLOAT64:
@@ -149,7 +150,7 @@ cdef inline void convert_line(
         elif format == BOOLEAN:
             target[i] = word != 0
         elif format == SIGNED:
-            target[i] = <int64_t>(<uint64_t>word << (64 - 8 * sizeof(word))) >> (64 - 8 * sizeof(word))
+            target[i] = <int64_t>(<uint64_t>word << spare_bits) >> spare_bits
         else:
             target[i] = word
 

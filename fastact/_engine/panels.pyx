@@ -81,7 +81,9 @@ cdef void sweep_whole(Panel* panel, const Sweep* sweep) noexcept nogil:
     sweep.run(&panel.tile, sweep.known, sweep.found)
 
 
-cdef void sweep_chunk(const Visit* visit, Stage* stage, Py_ssize_t chunk, void* found) noexcept nogil:
+cdef void sweep_chunk(
+    const Visit* visit, Stage* stage, Py_ssize_t chunk, void* found
+) noexcept nogil:
     cdef const Paneling* paneling = visit.paneling
     cdef const Sweep* sweep = visit.sweep
     cdef char room[MAX_FOUND_BYTES + FOUND_ALIGNMENT]

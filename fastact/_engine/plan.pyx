@@ -10,7 +10,9 @@ from .formats cimport format_of, is_float
 cnp.import_array()
 
 
-cdef inline void start(Plan* plan, const Kernel* kernel, const Py_ssize_t* shape, int ndim) noexcept:
+cdef inline void start(
+    Plan* plan, const Kernel* kernel, const Py_ssize_t* shape, int ndim
+) noexcept:
     cdef int k
     plan.kernel = kernel[0]
     plan.flush = FLUSH_ALL

@@ -32,8 +32,7 @@ cdef extern from *:
 cdef enum:  # nanoseconds
     WORK_PER_AWAKE_THREAD = 3_000
     WORK_PER_SLEEPING_THREAD = 100_000
-    DENSE_CALLS = 20_000  # calls this close together are worth waking a team for
-    STAYS_AWAKE = 1_000_000
+    STAYS_AWAKE = 1_000_000  # an idle OpenMP thread spins at least this long
     MAX_CREDIT = 10_000_000  # forgives a slow wake-up or a stray interruption
     MAX_DEBT = 15_000_000
     CENSUS_INTERVAL = 5_000_000
@@ -57,11 +56,11 @@ cdef int running = 0  # calls under way, in all Python threads
 cdef int strangers = 0  # other running threads, at the last census
 cdef int size_in_debt = 1
 cdef int64_t credit = MAX_CREDIT
-cdef int64_t last_call = now(), last_team = 0, next_census = 0, next_probe = 0
+cdef int64_t last_call = now(), next_census = 0, next_probe = 0
 
 
 def stay_serial():
-    """A forked child inherits OpenMP's pool without its threads, and would wait for them forever."""
+    """A forked child inherits OpenMP's pool without its threads, and would wait forever."""
     global serial_only
     serial_only = True
 
@@ -123,7 +122,8 @@ cdef int team_size(int64_t work) except -1:
     cdef int64_t time = now()
     if credit + (time - last_call) // TIME_PER_CREDIT < 0:
         most = min(most, size_in_debt)
-    cdef bint awake = time - last_call < DENSE_CALLS or time - last_team < STAYS_AWAKE
+    # Calls that take a good part of the program's time keep a team awake, or are worth waking it.
+    cdef bint awake = time - last_call < min(4 * work, <int64_t>STAYS_AWAKE)
     cdef int size = 1 if running else size_for(work, most, awake)
     return 1 if size == 1 else min(size, free_cores(most, time))
 
@@ -134,13 +134,12 @@ cdef void start_call() noexcept:
 
 
 cdef void finish_call(const Team* team) noexcept:
-    global running, last_call, last_team, credit, size_in_debt
+    global running, last_call, credit, size_in_debt
     cdef int64_t time = now()
     running -= 1
     credit = min(credit + (time - last_call) // TIME_PER_CREDIT, <int64_t>MAX_CREDIT)
     last_call = time
     if team.elapsed:
-        last_team = time
         credit = max(credit + team.useful - team.elapsed, -<int64_t>MAX_DEBT)
         if team.elapsed > team.useful:
             size_in_debt = team.size // 2

@@ -142,7 +142,9 @@ cdef void bind(
         operand = &plan.operands[slot]
         stream = &tile.streams[slot]
         block = block_at(plan, window, slot, &line, &item)
-        even = evenly_spaced(&window.lines, &line, slot) and evenly_spaced(&window.items, &item, slot)
+        even = (
+            evenly_spaced(&window.lines, &line, slot) and evenly_spaced(&window.items, &item, slot)
+        )
         stream[0] = Stream(block.data, block.pitch, plan.ahead[slot], operand.format)
         if (
             even and operand.loadable and not operand.swapped

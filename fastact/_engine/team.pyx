@@ -98,7 +98,8 @@ cdef inline Py_ssize_t take(Py_ssize_t* counter) noexcept nogil:
 cdef void run_team(Team* team, Task task, void* job, Py_ssize_t pieces) noexcept nogil:
     cdef int worker, size = min(team.size, pieces)
     cdef Shift* shifts = <Shift*>__builtin_alloca_with_align(size * sizeof(Shift), 8 * 64)
-    cdef Loop loop = Loop(task, job, pieces, size, min(team.batches, pieces // size), team.flush, shifts)
+    cdef int batches = min(team.batches, pieces // size)
+    cdef Loop loop = Loop(task, job, pieces, size, batches, team.flush, shifts)
     cdef int64_t start = now()
     for worker in range(size):
         shifts[worker].next_batch = 0

@@ -107,7 +107,9 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     if staged or sums:
         # Transposed, a tile must be large to have long runs in both directions.
         room = TILE_BYTES // plan.kernel.itemsize * (4 if transposed else 1)
-        tiling.tile_length = min(length, max(room // run, TRANSPOSED_LENGTH) if transposed else room)
+        tiling.tile_length = min(
+            length, max(room // run, TRANSPOSED_LENGTH) if transposed else room
+        )
         tiling.tile_lines = room // tiling.tile_length
     elif batches > 1 and run >= min(8 * batches, length // lanes):
         tiling.tile_lines = blocks(run, batches)

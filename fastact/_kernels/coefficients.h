@@ -1,4 +1,4 @@
-// Written by tools/fit_coefficients.py; do not edit. Errors are relative, before rounding.
+// Written by tools/fit_coefficients.py; do not edit. Errors are relative, unrounded.
 #pragma once
 
 #include "simd/vector.h"

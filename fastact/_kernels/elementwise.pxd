@@ -1,7 +1,9 @@
 """How a formula becomes a kernel: alone, with a bias, times a gradient, or as a gate."""
 
 from .activations cimport Formula, leak
-from .cursor cimport Cursor, Step, along_line, begin, end, fetch_ahead, has_option, is_plain, read, write
+from .cursor cimport (
+    Cursor, Step, along_line, begin, end, fetch_ahead, has_option, is_plain, read, write,
+)
 from .interface cimport (
     BACKWARD, BIAS, FORWARD, GRAD, OUT, SECOND_OUT, SLOPE, VALUE, X, Outcome, Tile,
 )

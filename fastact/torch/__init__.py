@@ -8,7 +8,7 @@ from typing import Any
 
 import torch.nn.functional
 
-from ._activations import STAND_INS, gelu, geglu, geglu_tanh, glu, prelu, reglu, softplus, swiglu
+from ._activations import STAND_INS, geglu, geglu_tanh, gelu, glu, prelu, reglu, softplus, swiglu
 from ._routing import always_fastact
 from ._rows import binary_cross_entropy_with_logits, cross_entropy, log_softmax, logsumexp, softmax
 from .modules import swap_activations

@@ -64,7 +64,11 @@ def stand_in(name: str) -> Callable[..., Tensor]:
     keys = [*defaults, *["inplace"] * takes_inplace]
 
     def call(input: Tensor, *arguments: Any, **options: Any) -> Tensor:
-        if serves(name, input) and len(arguments) <= len(keys) and options.keys() <= {*keys[len(arguments) :]}:
+        if (
+            serves(name, input)
+            and len(arguments) <= len(keys)
+            and options.keys() <= {*keys[len(arguments) :]}
+        ):
             given = {**defaults, **dict(zip(keys, arguments, strict=False)), **options}
             inplace = given.pop("inplace", False)
             result = activate(name, input, tuple(given.values()), inplace)
@@ -92,7 +96,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
-    """torch.nn.functional.softplus. A threshold of 20 or more is only a guard, and is not needed."""
+    """torch.nn.functional.softplus. A threshold of 20 or more only guards against overflow."""
     served = threshold >= 20 and serves("softplus", input)
     result = activate("softplus", input, (beta,), False) if served else None
     return F.softplus(input, beta, threshold) if result is None else result

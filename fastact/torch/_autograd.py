@@ -82,7 +82,9 @@ def own_gradients(
         # Aliases, so that a tensor passed twice is not counted twice.
         inputs = [t.view_as(t) if need else t for t, need in zip(saved, needed, strict=True)]
         wanted = [t for t, need in zip(inputs, needed, strict=True) if need]
-        found = iter(torch.autograd.grad(operation.own(*inputs), wanted, grad, create_graph=create_graph))
+        found = iter(
+            torch.autograd.grad(operation.own(*inputs), wanted, grad, create_graph=create_graph)
+        )
     return [next(found) if need else None for need in needed]
 
 

@@ -9,14 +9,18 @@ from torch.autograd import forward_ad
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
-# The elements from which fastact's kernels win back the cost of Python's autograd. Where memory is
-# the limit, only huge results do: NumPy gets their pages faster.
-SLOW_IN_TORCH, FAST_IN_TORCH, MEMORY_BOUND = 1 << 14, 1 << 18, 1 << 23
+# The elements from which fastact's kernels win back the 15 µs that autograd costs from Python.
+# Where memory is the limit, only huge results do: NumPy gets their pages faster.
+USUAL_SIZE = 250_000
 WORTH_FROM = {
-    **dict.fromkeys(("elu", "celu", "selu", "softplus", "gelu_tanh", "mish"), SLOW_IN_TORCH),
-    **dict.fromkeys(("tanh", "geglu_tanh", "binary_cross_entropy"), SLOW_IN_TORCH),
-    **dict.fromkeys(("relu", "relu6", "leaky_relu", "hardtanh", "hardsigmoid"), MEMORY_BOUND),
-    **dict.fromkeys(("hardswish",), MEMORY_BOUND),
+    name: size
+    for size, names in {
+        16_000: "gelu gelu_tanh geglu geglu_tanh logsumexp mish softsign",
+        50_000: "binary_cross_entropy celu elu log_sigmoid prelu selu softplus",
+        2_000_000: "glu reglu sigmoid",
+        10_000_000: "hardsigmoid hardswish hardtanh leaky_relu relu relu6",
+    }.items()
+    for name in names.split()
 }
 
 _always = False
@@ -24,7 +28,7 @@ _always = False
 
 @contextmanager
 def always_fastact() -> Iterator[None]:
-    """Within this block, in all threads, small tensors go to fastact too: for tests, or accuracy."""
+    """In this block, in all threads, small tensors go to fastact too: for tests, or accuracy."""
     global _always
     before, _always = _always, True
     try:
@@ -49,7 +53,7 @@ def serves(name: str, tensor: Any, *alike: Any) -> bool:
         not torch.compiler.is_compiling()
         and isinstance(tensor, torch.Tensor)
         and not torch._C._is_tracing()
-        and (tensor.numel() >= WORTH_FROM.get(name, FAST_IN_TORCH) or _always)
+        and (tensor.numel() >= WORTH_FROM.get(name, USUAL_SIZE) or _always)
         and tensor.dtype in FLOATS
         and is_plain(tensor)
         and all(is_plain(other) and other.dtype is tensor.dtype for other in alike)

@@ -1,6 +1,6 @@
 """The softmax family and the losses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -45,9 +45,11 @@ def log_softmax(
     return F.log_softmax(input, dim, _stacklevel + 1, dtype)
 
 
-def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Tensor:
+def logsumexp(
+    input: Tensor, dim: int | tuple[int, ...] | list[int], keepdim: bool = False
+) -> Tensor:
     """torch.logsumexp."""
-    axis = tuple(dim) if isinstance(dim, Sequence) else dim
+    axis = tuple(dim) if isinstance(dim, list) else dim
     if not serves("logsumexp", input) or axis in ((), None):
         return torch.logsumexp(input, dim, keepdim)
     operation = Operation(
@@ -78,7 +80,9 @@ def loss(
             gradient = call(*arrays, with_grad=True, upstream=upstream.item())[1]
         else:
             gradient = call(*arrays, with_grad=True)[1]
-            as_tensor(gradient, upstream.dtype).mul_(upstream if spread is None else upstream.unsqueeze(spread))
+            as_tensor(gradient, upstream.dtype).mul_(
+                upstream if spread is None else upstream.unsqueeze(spread)
+            )
         return gradient, *[None] * (len(arrays) - 1)
 
     return run_or_own(True, Operation(own, partial(call, with_grad=False), backward), *inputs)
@@ -101,7 +105,9 @@ def cross_entropy(
             input, target, weight, size_average, ignore_index, reduce, reduction, label_smoothing
         )
 
-    if (size_average, reduce) != (None, None) or not serves_loss("cross_entropy", input, target, weight):
+    if (size_average, reduce) != (None, None) or not serves_loss(
+        "cross_entropy", input, target, weight
+    ):
         return own(input, target, weight)
     if target.dtype not in (torch.int64, input.dtype):
         return own(input, target, weight)
@@ -109,7 +115,15 @@ def cross_entropy(
 
     def call(logits: Any, target: Any, weight: Any, **gradient: Any) -> Any:
         return losses.cross_entropy(
-            logits, target, axis, weight, ignore_index, label_smoothing, reduction, out=None, **gradient
+            logits,
+            target,
+            axis,
+            weight,
+            ignore_index,
+            label_smoothing,
+            reduction,
+            out=None,
+            **gradient,
         )
 
     # NumPy cannot convert the record that stands in for bfloat16, and class weights are few.
@@ -128,7 +142,9 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     """torch.nn.functional.binary_cross_entropy_with_logits."""
 
-    def own(input: Tensor, target: Tensor, weight: Tensor | None, pos_weight: Tensor | None) -> Tensor:
+    def own(
+        input: Tensor, target: Tensor, weight: Tensor | None, pos_weight: Tensor | None
+    ) -> Tensor:
         return F.binary_cross_entropy_with_logits(
             input, target, weight, size_average, reduce, reduction, pos_weight
         )
@@ -137,4 +153,6 @@ def binary_cross_entropy_with_logits(
     served = (size_average, reduce) == (None, None) and serves_loss("binary_cross_entropy", *inputs)
     if not served or target.dtype is not input.dtype:
         return own(*inputs)
-    return loss(own, partial(losses.binary_cross_entropy, reduction=reduction, out=None), None, *inputs)
+    return loss(
+        own, partial(losses.binary_cross_entropy, reduction=reduction, out=None), None, *inputs
+    )

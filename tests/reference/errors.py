@@ -86,7 +86,9 @@ class Curve:
         if self.kind == "value":
             return getattr(library, self.name)(x, **self.parameters)
         point = {"x" if self.kind == "slope" else "y": x}
-        return getattr(library, self.name + "_backward")(np.ones_like(x), **point, **self.parameters)
+        return getattr(library, self.name + "_backward")(
+            np.ones_like(x), **point, **self.parameters
+        )
 
 
 def curves(with_variants=False):

@@ -90,7 +90,9 @@ def log_softmax_backward(grad, y, axis, temperature=1.0):
     whole, whole_error = total(grad, 0, dtype, axis, keepdims=True)
     p = np.exp(y)
     p_error = times(p, bounds.SOFTMAX_ULP + bounds.SOFTMAX_ULP_PER_GAP * np.abs(y))
-    allowed = p * whole_error + bounds.eps(dtype) * (p_error * abs(whole) + bounds.SUM_EPS * abs(grad))
+    allowed = p * whole_error + bounds.eps(dtype) * (
+        p_error * abs(whole) + bounds.SUM_EPS * abs(grad)
+    )
     return (grad - times(p, whole)) / temperature, allowed / temperature
 
 
@@ -130,7 +132,9 @@ def cross_entropy(
 
     whole = mass.sum(-1, keepdims=True)
     gradient = times(whole, rows.p) - mass
-    allowed = times(whole, rows.p_error) + bounds.SUM_EPS * bounds.eps(dtype) * (whole * rows.p + mass)
+    allowed = times(whole, rows.p_error) + bounds.SUM_EPS * bounds.eps(dtype) * (
+        whole * rows.p + mass
+    )
     return loss, tuple(np.moveaxis(times(scale, each), -1, axis) for each in (gradient, allowed))
 
 
