@@ -1,0 +1,91 @@
+"""The worst float32 errors of fastact, PyTorch, JAX and ONNX Runtime on the same inputs.
+
+    python tools/compare_accuracy.py
+
+The inputs are every 257th normal float32. Errors are in ULP with no allowance for the input's
+share, and a result below 1e-35 counts as exact. Derivatives are taken from x, outside -2 < x < 0
+for the functions whose slope crosses zero there.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
+import jax
+import torch
+from cases import Case
+from libraries import jax as with_jax
+from libraries import onnx as with_onnx
+from libraries import torch_autograd
+from reference import bounds, errors
+from tables import table
+
+import fastact
+
+X = np.arange(0, 1 << 32, 257, dtype=np.uint32).view(np.float32)
+X = X[np.isfinite(X) & (np.abs(X) >= np.finfo(np.float32).tiny)]  # JAX reads subnormals as 0
+
+
+def by_torch(curve):
+    x = torch.from_numpy(X).requires_grad_()
+    y = torch_autograd.find(torch.nn.functional, curve.name)(x)
+    return (y if curve.kind == "value" else torch.autograd.grad(y.sum(), x)[0]).detach().numpy()
+
+
+def by_jax(curve):
+    function = with_jax.activation(curve.name)
+    return np.asarray(
+        jax.jit(function if curve.kind == "value" else jax.vmap(jax.grad(function)))(X)
+    )
+
+
+def by_onnx(curve):
+    if curve.kind != "value" or curve.name not in with_onnx.ACTIVATIONS:
+        return None
+    case = Case(curve.name, False, X.shape)
+    session = with_onnx.session_for(next(with_onnx.graphs(case)), {"x": X}, X, case, 1)
+    return session.run(None, {"x": X})[0]
+
+
+LIBRARIES = {
+    "fastact": lambda curve: curve.evaluate(fastact, X),
+    "PyTorch": by_torch,
+    "JAX": by_jax,
+    "ONNX Runtime": by_onnx,
+}
+
+
+@np.errstate(all="ignore")
+def worst(curve, got, exact):
+    if got is None:
+        return ""
+    ulps = errors.error(got, exact, X.dtype) / bounds.ulp(exact, X.dtype)
+    ulps[(np.abs(exact) < 1e-35) & (np.abs(got) < 1e-35)] = 0
+    if curve.kind == "slope" and curve.name in bounds.CROSSING:
+        ulps[(X > -2) & (X < 0)] = 0
+    largest = ulps.max()
+    return (
+        "inf or NaN"
+        if np.isinf(largest)
+        else f"{largest:.1f}"
+        if largest < 1000
+        else f"{largest:.0e}"
+    )
+
+
+def main():
+    for kind, title in [("value", "function"), ("slope", "derivative")]:
+        rows = []
+        for curve in (curve for curve in errors.curves() if curve.kind == kind):
+            exact = curve.exact(X)
+            rows.append(
+                [curve.name, *(worst(curve, run(curve), exact) for run in LIBRARIES.values())]
+            )
+        print(table([title, *LIBRARIES], rows))
+
+
+if __name__ == "__main__":
+    main()
