@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import ml_dtypes  # noqa: F401 (makes "bfloat16" a NumPy dtype)
 import numpy as np
+
 from reference import twins
 from reference.activations import ACTIVATIONS, GATED_UNITS
 

@@ -14,12 +14,11 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import fastact as fa
 from cases import ACTIVATIONS, CORE, SIZES, Case
 from libraries import fastact as calls
 from tables import table
 from timing import as_written, seconds
-
-import fastact as fa
 
 DEFAULT_THREADS = fa.get_num_threads()
 

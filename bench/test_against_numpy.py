@@ -3,6 +3,7 @@ is the ratio to the faster of the two.
 """
 
 import pytest
+
 from cases import FUNCTIONS, SIZES, Case
 from libraries import fastact, numpy
 from timing import seconds

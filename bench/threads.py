@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 import numpy as np
+
 from tables import table
 from timing import seconds
 

@@ -8,6 +8,7 @@ import traceback
 import warnings
 
 import numpy as np
+
 from timing import seconds
 
 AVX2_ONLY = {  # ONNX Runtime has no such switch, and keeps AVX-512

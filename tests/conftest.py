@@ -11,6 +11,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--huge", action="store_true", help="also run arrays of over 2^31 elements")
+    parser.addoption("--download", action="store_true", help="also run GPT-2 on its real weights")
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from reference.activations import ACTIVATIONS, GATED_UNITS
 
 import fastact as fa
 from fastact._engine import policy
+from reference.activations import ACTIVATIONS, GATED_UNITS
 
 ROOT = Path(__file__).parents[1]
 HALVES = [np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)]

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+
+import fastact as fa
+from fastact._calls import activation, gated
 from helpers import CALLS, FLOATS, WIDE, assert_same_bits, every_float, normal, with_oracle
 from reference import bounds
 from reference.activations import ACTIVATIONS, GATED_UNITS
 from reference.errors import Curve, assert_within, curves, dense_sample
-
-import fastact as fa
-from fastact._calls import activation, gated
 
 every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
 

@@ -4,6 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+
+import fastact as fa
 from helpers import (
     CALLS,
     CALLS_WITH_OUT,
@@ -20,8 +22,6 @@ from helpers import (
     offset_by,
 )
 from reference.errors import curves
-
-import fastact as fa
 
 F32, F64, F16, BF16 = FLOATS
 SHAPES = [(37,), (70, 3), (5, 4, 67), (3, 4500), (210, 130)]

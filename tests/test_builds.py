@@ -3,9 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, python, run_script
 
 import fastact as fa
+from helpers import ROOT, python, run_script
 
 ISAS = fa.info()["available_isas"]
 REGISTER_BYTES = {"baseline": 16, "avx2": 32, "avx512": 64}

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import HALVES, assert_same_bits, normal
-from reference.activations import ACTIVATIONS
 
 import fastact as fa
+from helpers import HALVES, assert_same_bits, normal
+from reference.activations import ACTIVATIONS
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("dask.distributed")

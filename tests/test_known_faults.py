@@ -7,10 +7,10 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, run_script
-from reference.errors import Curve, assert_within
 
 import fastact as fa
+from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, run_script
+from reference.errors import Curve, assert_within
 
 INF, NAN = np.inf, np.nan
 

@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+
+import fastact as fa
 from helpers import assert_same_bits, normal, with_oracle
 from reference import rows
 from reference.errors import assert_within
-
-import fastact as fa
 
 INF, NAN = np.inf, np.nan
 REDUCTIONS = ("mean", "sum", "none")

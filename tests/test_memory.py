@@ -6,6 +6,8 @@ import sys
 
 import numpy as np
 import pytest
+
+import fastact as fa
 from helpers import (
     SAMPLE_CALLS,
     as_tuple,
@@ -15,8 +17,6 @@ from helpers import (
     normal,
     run_script,
 )
-
-import fastact as fa
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 # AddressSanitizer holds freed memory back, and has an allocator of its own.

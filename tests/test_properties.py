@@ -2,6 +2,10 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastact as fa
 from helpers import (
     CALLS,
     ELEMENTWISE_CALLS,
@@ -14,12 +18,8 @@ from helpers import (
     normal,
     offset_by,
 )
-from hypothesis import given
-from hypothesis import strategies as st
 from reference import rows
 from reference.errors import assert_within
-
-import fastact as fa
 
 pytestmark = pytest.mark.usefixtures("quiet_oracle")
 dtypes = st.sampled_from(FLOATS)

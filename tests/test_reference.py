@@ -3,6 +3,7 @@
 import mpmath as mp
 import numpy as np
 import pytest
+
 from helpers import NO_ORACLE, normal
 from reference import rows, twins
 from reference.activations import ACTIVATIONS, GATED_UNITS

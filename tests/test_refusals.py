@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import CALLS_WITH_OUT, SAMPLE_CALLS, assert_same_bits, for_each, normal
 from numpy.lib.stride_tricks import as_strided
 
 import fastact as fa
+from helpers import CALLS_WITH_OUT, SAMPLE_CALLS, assert_same_bits, for_each, normal
 
 X = normal((3, 4))
 CUBE = normal((2, 3, 4))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+
+import fastact as fa
 from helpers import WIDE, assert_same_bits, every_float, normal, with_oracle
 from reference import bounds, rows
 from reference.errors import assert_within
-
-import fastact as fa
 
 INF, NAN = np.inf, np.nan
 # Short rows, rows across lanes, rows cut into segments, and axes that do not merge.

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import threadpoolctl
-from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, normal, run_script
 
 import fastact as fa
 from fastact._engine import host, policy
+from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, normal, run_script
 
 OPENMP = fa.info()["openmp"]
 needs_teams = pytest.mark.skipif(not OPENMP or sys.platform != "linux", reason="OpenMP on Linux")

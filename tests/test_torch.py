@@ -7,9 +7,9 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import run_script
 
 import fastact as fa
+from helpers import run_script
 
 torch = pytest.importorskip("torch")
 ft = pytest.importorskip("fastact.torch")

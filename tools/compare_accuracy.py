@@ -16,14 +16,14 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 import jax
 import torch
+
+import fastact
 from cases import Case
 from libraries import jax as with_jax
 from libraries import onnx as with_onnx
 from libraries import torch_autograd
 from reference import bounds, errors
 from tables import table
-
-import fastact
 
 X = np.arange(0, 1 << 32, 257, dtype=np.uint32).view(np.float32)
 X = X[np.isfinite(X) & (np.abs(X) >= np.finfo(np.float32).tiny)]  # JAX reads subnormals as 0

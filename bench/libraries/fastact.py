@@ -1,7 +1,6 @@
+import fastact as fa
 from cases import GATED_UNITS
 from timing import as_written
-
-import fastact as fa
 
 
 def forms(case, a, threads):

@@ -4,6 +4,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+
 from cases import GATED_UNITS, LOSSES
 from reference.twins import SELU_ALPHA, SELU_SCALE
 

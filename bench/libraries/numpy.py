@@ -1,4 +1,5 @@
 import numpy as np
+
 from cases import GATED_UNITS, LOSSES
 from reference import twins
 from timing import as_written

@@ -3,8 +3,9 @@
 import numpy as np
 import onnx
 import onnxruntime
-from cases import GATED_UNITS
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+from cases import GATED_UNITS
 
 TYPES = {"float32": "float", "float64": "double", "float16": "float16", "int64": "int64"}
 # Each way to compute z from u.

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
+
 from cases import GATED_UNITS
 from reference.twins import FROM_Y, SELU_ALPHA, SELU_SCALE
 from timing import as_written

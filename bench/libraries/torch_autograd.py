@@ -3,6 +3,7 @@
 from functools import partial
 
 import torch
+
 from cases import GATED_UNITS, LOSSES
 
 from .torch import as_tensors
