@@ -12,7 +12,7 @@ from ._calls.activation import Activation
 from ._calls.parameters import Domain
 from ._typing import Array, Number, Result
 
-_relu = Activation("relu", cost=0.8, from_y=True)
+_relu, _relu_backward = Activation("relu", cost=0.8, from_y=True).passes
 
 
 def relu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -21,7 +21,7 @@ def relu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = Non
     >>> relu([-2, 0.5, 4]).round(4)
     array([0. , 0.5, 4. ])
     """
-    return _relu.forward(x, bias, out)
+    return _relu(x, bias, out)
 
 
 def relu_backward(
@@ -37,10 +37,10 @@ def relu_backward(
     >>> relu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0., 1., 1.])
     """
-    return _relu.backward(grad, x, y, bias, out)
+    return _relu_backward(grad, x, y, bias, out)
 
 
-_relu6 = Activation("relu6", cost=0.8, from_y=True)
+_relu6, _relu6_backward = Activation("relu6", cost=0.8, from_y=True).passes
 
 
 def relu6(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -49,7 +49,7 @@ def relu6(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = No
     >>> relu6([-2, 0.5, 4]).round(4)
     array([0. , 0.5, 4. ])
     """
-    return _relu6.forward(x, bias, out)
+    return _relu6(x, bias, out)
 
 
 def relu6_backward(
@@ -65,12 +65,12 @@ def relu6_backward(
     >>> relu6_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0., 1., 1.])
     """
-    return _relu6.backward(grad, x, y, bias, out)
+    return _relu6_backward(grad, x, y, bias, out)
 
 
-_leaky_relu = Activation(
+_leaky_relu, _leaky_relu_backward = Activation(
     "leaky_relu", cost=0.9, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE
-)
+).passes
 
 
 def leaky_relu(
@@ -87,7 +87,7 @@ def leaky_relu(
     >>> leaky_relu([-2, 0.5, 4]).round(4)
     array([-0.02,  0.5 ,  4.  ])
     """
-    return _leaky_relu.forward(x, bias, out, negative_slope)
+    return _leaky_relu(x, bias, out, negative_slope)
 
 
 def leaky_relu_backward(
@@ -106,10 +106,12 @@ def leaky_relu_backward(
     >>> leaky_relu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.01, 1.  , 1.  ])
     """
-    return _leaky_relu.backward(grad, x, y, bias, out, negative_slope)
+    return _leaky_relu_backward(grad, x, y, bias, out, negative_slope)
 
 
-_elu = Activation("elu", cost=1.6, from_y=Domain.POSITIVE, alpha=Domain.FINITE)
+_elu, _elu_backward = Activation(
+    "elu", cost=1.6, from_y=Domain.POSITIVE, alpha=Domain.FINITE
+).passes
 
 
 def elu(
@@ -120,7 +122,7 @@ def elu(
     >>> elu([-2, 0.5, 4]).round(4)
     array([-0.8647,  0.5   ,  4.    ])
     """
-    return _elu.forward(x, bias, out, alpha)
+    return _elu(x, bias, out, alpha)
 
 
 def elu_backward(
@@ -139,10 +141,12 @@ def elu_backward(
     >>> elu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.1353, 1.    , 1.    ])
     """
-    return _elu.backward(grad, x, y, bias, out, alpha)
+    return _elu_backward(grad, x, y, bias, out, alpha)
 
 
-_celu = Activation("celu", cost=1.7, from_y=Domain.POSITIVE, alpha=Domain.NONZERO)
+_celu, _celu_backward = Activation(
+    "celu", cost=1.7, from_y=Domain.POSITIVE, alpha=Domain.NONZERO
+).passes
 
 
 def celu(
@@ -155,7 +159,7 @@ def celu(
     >>> celu([-2, 0.5, 4]).round(4)
     array([-0.8647,  0.5   ,  4.    ])
     """
-    return _celu.forward(x, bias, out, alpha)
+    return _celu(x, bias, out, alpha)
 
 
 def celu_backward(
@@ -174,10 +178,10 @@ def celu_backward(
     >>> celu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.1353, 1.    , 1.    ])
     """
-    return _celu.backward(grad, x, y, bias, out, alpha)
+    return _celu_backward(grad, x, y, bias, out, alpha)
 
 
-_selu = Activation("selu", cost=1.7, from_y=True)
+_selu, _selu_backward = Activation("selu", cost=1.7, from_y=True).passes
 
 
 def selu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -186,7 +190,7 @@ def selu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = Non
     >>> selu([-2, 0.5, 4]).round(4)
     array([-1.5202,  0.5254,  4.2028])
     """
-    return _selu.forward(x, bias, out)
+    return _selu(x, bias, out)
 
 
 def selu_backward(
@@ -202,10 +206,10 @@ def selu_backward(
     >>> selu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.2379, 1.0507, 1.0507])
     """
-    return _selu.backward(grad, x, y, bias, out)
+    return _selu_backward(grad, x, y, bias, out)
 
 
-_sigmoid = Activation("sigmoid", cost=1.7, from_y=True)
+_sigmoid, _sigmoid_backward = Activation("sigmoid", cost=1.7, from_y=True).passes
 
 
 def sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -216,7 +220,7 @@ def sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = 
     >>> sigmoid([-2, 0.5, 4]).round(4)
     array([0.1192, 0.6225, 0.982 ])
     """
-    return _sigmoid.forward(x, bias, out)
+    return _sigmoid(x, bias, out)
 
 
 def sigmoid_backward(
@@ -234,10 +238,10 @@ def sigmoid_backward(
     >>> sigmoid_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.105 , 0.235 , 0.0177])
     """
-    return _sigmoid.backward(grad, x, y, bias, out)
+    return _sigmoid_backward(grad, x, y, bias, out)
 
 
-_log_sigmoid = Activation("log_sigmoid", cost=3.2, from_y=True)
+_log_sigmoid, _log_sigmoid_backward = Activation("log_sigmoid", cost=3.2, from_y=True).passes
 
 
 def log_sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -246,7 +250,7 @@ def log_sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | Non
     >>> log_sigmoid([-2, 0.5, 4]).round(4)
     array([-2.1269, -0.4741, -0.0181])
     """
-    return _log_sigmoid.forward(x, bias, out)
+    return _log_sigmoid(x, bias, out)
 
 
 def log_sigmoid_backward(
@@ -262,10 +266,10 @@ def log_sigmoid_backward(
     >>> log_sigmoid_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.8808, 0.3775, 0.018 ])
     """
-    return _log_sigmoid.backward(grad, x, y, bias, out)
+    return _log_sigmoid_backward(grad, x, y, bias, out)
 
 
-_tanh = Activation("tanh", cost=2.2, from_y=True)
+_tanh, _tanh_backward = Activation("tanh", cost=2.2, from_y=True).passes
 
 
 def tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -274,7 +278,7 @@ def tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = Non
     >>> tanh([-2, 0.5, 4]).round(4)
     array([-0.964 ,  0.4621,  0.9993])
     """
-    return _tanh.forward(x, bias, out)
+    return _tanh(x, bias, out)
 
 
 def tanh_backward(
@@ -292,10 +296,10 @@ def tanh_backward(
     >>> tanh_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.0707, 0.7864, 0.0013])
     """
-    return _tanh.backward(grad, x, y, bias, out)
+    return _tanh_backward(grad, x, y, bias, out)
 
 
-_softsign = Activation("softsign", cost=1.0, from_y=True)
+_softsign, _softsign_backward = Activation("softsign", cost=1.0, from_y=True).passes
 
 
 def softsign(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -304,7 +308,7 @@ def softsign(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None =
     >>> softsign([-2, 0.5, 4]).round(4)
     array([-0.6667,  0.3333,  0.8   ])
     """
-    return _softsign.forward(x, bias, out)
+    return _softsign(x, bias, out)
 
 
 def softsign_backward(
@@ -320,10 +324,10 @@ def softsign_backward(
     >>> softsign_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.1111, 0.4444, 0.04  ])
     """
-    return _softsign.backward(grad, x, y, bias, out)
+    return _softsign_backward(grad, x, y, bias, out)
 
 
-_hardsigmoid = Activation("hardsigmoid", cost=0.9, from_y=True)
+_hardsigmoid, _hardsigmoid_backward = Activation("hardsigmoid", cost=0.9, from_y=True).passes
 
 
 def hardsigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -332,7 +336,7 @@ def hardsigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | Non
     >>> hardsigmoid([-2, 0.5, 4]).round(4)
     array([0.1667, 0.5833, 1.    ])
     """
-    return _hardsigmoid.forward(x, bias, out)
+    return _hardsigmoid(x, bias, out)
 
 
 def hardsigmoid_backward(
@@ -348,10 +352,12 @@ def hardsigmoid_backward(
     >>> hardsigmoid_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.1667, 0.1667, 0.    ])
     """
-    return _hardsigmoid.backward(grad, x, y, bias, out)
+    return _hardsigmoid_backward(grad, x, y, bias, out)
 
 
-_softplus = Activation("softplus", cost=3.2, from_y=True, beta=Domain.POSITIVE)
+_softplus, _softplus_backward = Activation(
+    "softplus", cost=3.2, from_y=True, beta=Domain.POSITIVE
+).passes
 
 
 def softplus(
@@ -364,7 +370,7 @@ def softplus(
     >>> softplus([-2, 0.5, 4]).round(4)
     array([0.1269, 0.9741, 4.0181])
     """
-    return _softplus.forward(x, bias, out, beta)
+    return _softplus(x, bias, out, beta)
 
 
 def softplus_backward(
@@ -381,12 +387,12 @@ def softplus_backward(
     >>> softplus_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0.1192, 0.6225, 0.982 ])
     """
-    return _softplus.backward(grad, x, y, bias, out, beta)
+    return _softplus_backward(grad, x, y, bias, out, beta)
 
 
-_hardtanh = Activation(
+_hardtanh, _hardtanh_backward = Activation(
     "hardtanh", cost=0.8, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND
-)
+).passes
 
 
 def hardtanh(
@@ -404,7 +410,7 @@ def hardtanh(
     >>> hardtanh([-2, 0.5, 4]).round(4)
     array([-1. ,  0.5,  1. ])
     """
-    return _hardtanh.forward(x, bias, out, min_val, max_val)
+    return _hardtanh(x, bias, out, min_val, max_val)
 
 
 def hardtanh_backward(
@@ -422,10 +428,10 @@ def hardtanh_backward(
     >>> hardtanh_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([0., 1., 0.])
     """
-    return _hardtanh.backward(grad, x, y, bias, out, min_val, max_val)
+    return _hardtanh_backward(grad, x, y, bias, out, min_val, max_val)
 
 
-_gelu = Activation("gelu", cost=2.7, from_y=False)
+_gelu, _gelu_backward = Activation("gelu", cost=2.7, from_y=False).passes
 
 
 def gelu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -436,7 +442,7 @@ def gelu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = Non
     >>> gelu([-2, 0.5, 4]).round(4)
     array([-0.0455,  0.3457,  3.9999])
     """
-    return _gelu.forward(x, bias, out)
+    return _gelu(x, bias, out)
 
 
 def gelu_backward(
@@ -454,10 +460,10 @@ def gelu_backward(
     >>> gelu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([-0.0852,  0.8675,  1.0005])
     """
-    return _gelu.backward(grad, x, y, bias, out)
+    return _gelu_backward(grad, x, y, bias, out)
 
 
-_gelu_tanh = Activation("gelu_tanh", cost=2.3, from_y=False)
+_gelu_tanh, _gelu_tanh_backward = Activation("gelu_tanh", cost=2.3, from_y=False).passes
 
 
 def gelu_tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -468,7 +474,7 @@ def gelu_tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None 
     >>> gelu_tanh([-2, 0.5, 4]).round(4)
     array([-0.0454,  0.3457,  3.9999])
     """
-    return _gelu_tanh.forward(x, bias, out)
+    return _gelu_tanh(x, bias, out)
 
 
 def gelu_tanh_backward(
@@ -486,10 +492,10 @@ def gelu_tanh_backward(
     >>> gelu_tanh_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([-0.0861,  0.8674,  1.0003])
     """
-    return _gelu_tanh.backward(grad, x, y, bias, out)
+    return _gelu_tanh_backward(grad, x, y, bias, out)
 
 
-_silu = Activation("silu", cost=1.8, from_y=False)
+_silu, _silu_backward = Activation("silu", cost=1.8, from_y=False).passes
 
 
 def silu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -498,7 +504,7 @@ def silu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = Non
     >>> silu([-2, 0.5, 4]).round(4)
     array([-0.2384,  0.3112,  3.9281])
     """
-    return _silu.forward(x, bias, out)
+    return _silu(x, bias, out)
 
 
 def silu_backward(
@@ -516,10 +522,10 @@ def silu_backward(
     >>> silu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([-0.0908,  0.74  ,  1.0527])
     """
-    return _silu.backward(grad, x, y, bias, out)
+    return _silu_backward(grad, x, y, bias, out)
 
 
-_mish = Activation("mish", cost=2.3, from_y=False)
+_mish, _mish_backward = Activation("mish", cost=2.3, from_y=False).passes
 
 
 def mish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -528,7 +534,7 @@ def mish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = Non
     >>> mish([-2, 0.5, 4]).round(4)
     array([-0.2525,  0.3752,  3.9974])
     """
-    return _mish.forward(x, bias, out)
+    return _mish(x, bias, out)
 
 
 def mish_backward(
@@ -546,10 +552,10 @@ def mish_backward(
     >>> mish_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([-0.1084,  0.8864,  1.0044])
     """
-    return _mish.backward(grad, x, y, bias, out)
+    return _mish_backward(grad, x, y, bias, out)
 
 
-_hardswish = Activation("hardswish", cost=1.0, from_y=False)
+_hardswish, _hardswish_backward = Activation("hardswish", cost=1.0, from_y=False).passes
 
 
 def hardswish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -558,7 +564,7 @@ def hardswish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None 
     >>> hardswish([-2, 0.5, 4]).round(4)
     array([-0.3333,  0.2917,  4.    ])
     """
-    return _hardswish.forward(x, bias, out)
+    return _hardswish(x, bias, out)
 
 
 def hardswish_backward(
@@ -576,7 +582,7 @@ def hardswish_backward(
     >>> hardswish_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([-0.1667,  0.6667,  1.    ])
     """
-    return _hardswish.backward(grad, x, y, bias, out)
+    return _hardswish_backward(grad, x, y, bias, out)
 
 
 def prelu(

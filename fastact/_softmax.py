@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from ._calls import softmax as _calls
 from ._typing import Array, Axes, Number, Result
 
+_softmax, _softmax_backward = _calls.softmax.forward, _calls.softmax.backward
+_log_softmax, _log_softmax_backward = _calls.log_softmax.forward, _calls.log_softmax.backward
+
 
 def softmax(
     x: ArrayLike,
@@ -28,7 +31,7 @@ def softmax(
     >>> softmax([1, 2, 9], where=[True, True, False]).round(4)
     array([0.2689, 0.7311, 0.    ])
     """
-    return _calls.softmax.forward(x, axis, temperature, bias, where, out)
+    return _softmax(x, axis, temperature, bias, where, out)
 
 
 def softmax_backward(
@@ -46,7 +49,7 @@ def softmax_backward(
     >>> softmax_backward([1, 0], y=[0.25, 0.75])
     array([ 0.1875, -0.1875])
     """
-    return _calls.softmax.backward(grad, y, axis, temperature, out)
+    return _softmax_backward(grad, y, axis, temperature, out)
 
 
 def log_softmax(
@@ -65,7 +68,7 @@ def log_softmax(
     >>> print(f"{log_softmax([0, -40])[0]:.4g}")
     -4.248e-18
     """
-    return _calls.log_softmax.forward(x, axis, temperature, bias, where, out)
+    return _log_softmax(x, axis, temperature, bias, where, out)
 
 
 def log_softmax_backward(
@@ -83,7 +86,7 @@ def log_softmax_backward(
     >>> log_softmax_backward([1, 0], y=log_softmax([0, 0]))
     array([ 0.5, -0.5])
     """
-    return _calls.log_softmax.backward(grad, y, axis, temperature, out)
+    return _log_softmax_backward(grad, y, axis, temperature, out)
 
 
 def logsumexp(

@@ -9,6 +9,7 @@ class Activation:
     from_y: bool | Domain
     forward: Callable[..., Any]
     backward: Callable[..., Any]
+    passes: tuple[Callable[..., Any], Callable[..., Any]]
     def __init__(
         self, name: str, *, cost: float, from_y: bool | Domain, **parameters: Domain
     ) -> None: ...

@@ -52,6 +52,11 @@ cdef class Activation:
         )
         ACTIVATIONS[name] = self
 
+    @property
+    def passes(self):
+        """Held under names of their own, they save each call an attribute lookup."""
+        return self.forward, self.backward
+
     def __reduce__(self):
         return named, (self.name,)
 

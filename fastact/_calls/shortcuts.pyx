@@ -14,7 +14,7 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SetItem
 from .._engine.formats cimport format_of_dtype, is_float
 from .._engine.panels cimport walk_panels
 from .._engine.plan cimport Operand, Plan, set_parameter, start_flat_plan
-from .._engine.tiles cimport walk_tiles
+from .._engine.tiles cimport walk_line
 from .._kernels.interface cimport BACKWARD_FROM_Y, FLOAT64, OPERANDS, OUT, VALUE, X, Format
 
 cnp.import_array()
@@ -33,8 +33,19 @@ cdef extern from "Python.h":
     double PyFloat_AsDouble(PyObject*)
 
 
+# NumPy's own accessors, declared on a plain pointer so that Cython counts no references.
 cdef extern from "numpy/arrayobject.h":
-    object new_like "PyArray_NewLikeArray"(cnp.ndarray, cnp.NPY_ORDER, cnp.PyArray_Descr*, int)
+    ctypedef struct Array "PyArrayObject"
+    bint PyArray_CheckExact(PyObject*)
+    bint PyArray_IS_C_CONTIGUOUS(Array*)
+    bint PyArray_ISBYTESWAPPED(Array*)
+    bint PyArray_ISWRITEABLE(Array*)
+    int PyArray_NDIM(Array*)
+    int PyArray_ITEMSIZE(Array*)
+    char* PyArray_BYTES(Array*)
+    cnp.npy_intp* PyArray_DIMS(Array*)
+    cnp.PyArray_Descr* PyArray_DESCR(Array*)
+    object PyArray_NewLikeArray(Array*, cnp.NPY_ORDER, cnp.PyArray_Descr*, int)
 
 
 cdef enum:
@@ -55,8 +66,8 @@ cdef class Shortcut:
 
 
 cdef struct Match:
-    PyObject* arrays[OPERANDS]
-    PyObject* first  # of the arrays
+    Array* arrays[OPERANDS]
+    Array* first  # of the arrays
     Mode mode
     double parameter, upper_bound
     bint rows
@@ -65,13 +76,16 @@ cdef struct Match:
 cdef object last_axis = -1  # Python keeps one object for each small int
 
 
-cdef inline bint is_like(PyObject* array, PyObject* first) noexcept:
-    return (
-        cnp.PyArray_CheckExact(<object>array)
-        and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>array)
-        and cnp.PyArray_DESCR(<cnp.ndarray>array) == cnp.PyArray_DESCR(<cnp.ndarray>first)
-        and (array == first or cnp.PyArray_SAMESHAPE(<cnp.ndarray>array, <cnp.ndarray>first))
-    )
+cdef inline bint is_like(Array* array, Array* first) noexcept:
+    cdef int k
+    if not PyArray_CheckExact(<PyObject*>array) or not PyArray_IS_C_CONTIGUOUS(array):
+        return False
+    if PyArray_DESCR(array) != PyArray_DESCR(first) or PyArray_NDIM(array) != PyArray_NDIM(first):
+        return False
+    for k in range(PyArray_NDIM(array)):
+        if PyArray_DIMS(array)[k] != PyArray_DIMS(first)[k]:
+            return False
+    return True
 
 
 cdef inline bint is_whole(double value) noexcept:
@@ -90,10 +104,10 @@ cdef inline bint match_arguments(
                 return False
         elif role >= 0 or role in (EITHER, OR_ELSE):
             if match.first == NULL:
-                match.first = argument
-            if match.arrays[max(role, X)] != NULL or not is_like(argument, match.first):
+                match.first = <Array*>argument
+            if match.arrays[max(role, X)] != NULL or not is_like(<Array*>argument, match.first):
                 return False
-            match.arrays[max(role, X)] = argument
+            match.arrays[max(role, X)] = <Array*>argument
             if role == OR_ELSE:
                 match.mode = BACKWARD_FROM_Y
         elif role == LAST_AXIS and argument == <PyObject*>last_axis:
@@ -112,15 +126,15 @@ cdef inline bint match_arguments(
 
 
 cdef inline bint is_safe_output(const Match* match, Py_ssize_t nbytes) noexcept:
-    cdef const char* out = cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[OUT])
+    cdef const char* out = PyArray_BYTES(match.arrays[OUT])
     cdef Py_ssize_t distance
     cdef int slot
     for slot in range(VALUE + 1):
         if match.arrays[slot] != NULL:
-            distance = cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[slot]) - out
+            distance = PyArray_BYTES(match.arrays[slot]) - out
             if distance != 0 and -nbytes < distance < nbytes:
                 return False
-    return cnp.PyArray_ISWRITEABLE(<cnp.ndarray>match.arrays[OUT])
+    return PyArray_ISWRITEABLE(match.arrays[OUT])
 
 
 cdef object call_general(Shortcut self, PyObject** arguments, Py_ssize_t count):
@@ -143,26 +157,26 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     if not match_arguments(&match, self.roles, arguments, min(count, <Py_ssize_t>MAX_ARGUMENTS)):
         return call_general(self, arguments, count)
 
-    if <PyObject*>cnp.PyArray_DESCR(<cnp.ndarray>match.first) != <PyObject*>self.dtype:
-        dtype = <object>cnp.PyArray_DESCR(<cnp.ndarray>match.first)
+    if <PyObject*>PyArray_DESCR(match.first) != <PyObject*>self.dtype:
+        dtype = <object>PyArray_DESCR(match.first)
         self.format, self.dtype = format_of_dtype(dtype), dtype
     cdef Format format = self.format
-    cdef int ndim = cnp.PyArray_NDIM(<cnp.ndarray>match.first)
-    cdef int itemsize = cnp.PyArray_ITEMSIZE(<cnp.ndarray>match.first)
-    cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(<cnp.ndarray>match.first)
+    cdef int ndim = PyArray_NDIM(match.first)
+    cdef int itemsize = PyArray_ITEMSIZE(match.first)
+    cdef cnp.npy_intp* shape = PyArray_DIMS(match.first)
     cdef Py_ssize_t k, lines = 1, length = shape[ndim - 1] if ndim else 0
     for k in range(ndim - 1):
         lines *= shape[k]
     if (
-        length == 0 or not is_float(format) or cnp.PyArray_ISBYTESWAPPED(<cnp.ndarray>match.first)
+        length == 0 or not is_float(format) or PyArray_ISBYTESWAPPED(match.first)
         or match.arrays[OUT] != NULL and not is_safe_output(&match, lines * length * itemsize)
     ):
         return call_general(self, arguments, count)
 
     cdef bint reuses_out = match.arrays[OUT] != NULL
     if not reuses_out:
-        result = new_like(<cnp.ndarray>match.first, cnp.NPY_CORDER, NULL, 0)
-        match.arrays[OUT] = <PyObject*>result
+        result = PyArray_NewLikeArray(match.first, cnp.NPY_CORDER, NULL, 0)
+        match.arrays[OUT] = <Array*>result
     cdef Plan plan
     cdef char* data
     if not match.rows:
@@ -178,14 +192,14 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     plan.flush = self.flush
     for slot in range(OPERANDS):
         if match.arrays[slot] != NULL:
-            data = cnp.PyArray_BYTES(<cnp.ndarray>match.arrays[slot])
+            data = PyArray_BYTES(match.arrays[slot])
             plan.operands[slot] = Operand(data, format, itemsize, False, True, False)
             plan.axis[0].strides[slot] = length * itemsize
             plan.axis[1].strides[slot] = itemsize
     if match.rows:
         walk_panels(&plan, 0b10, False)
     else:
-        walk_tiles(&plan, False)
+        walk_line(&plan)
     return <object>match.arrays[OUT]
 
 

@@ -1,4 +1,4 @@
-from .._kernels.interface cimport Outcome, Tile, add_exactly
+from .._kernels.interface cimport STREAMS, Outcome, Tile, add_exactly
 from .plan cimport Plan
 from .staging cimport Stage
 from .team cimport Team
@@ -7,6 +7,8 @@ from .team cimport Team
 cdef enum:
     # Sums are taken over this many ranges of pieces, whatever the number of threads.
     SHARES = 256
+    # Nanoseconds of work below which a call keeps the GIL, and takes no notice of threads.
+    SMALL_CALL = 3000
 
 
 # A plan cut into pieces. Each walk extends this struct, as its first member.
@@ -37,6 +39,16 @@ cdef inline Outcome result_of(const Tally* tally) noexcept nogil:
     return Outcome(tally.outcome.total + tally.lost, tally.outcome.bad_probability)
 
 
+cdef inline bint is_small(const Plan* plan, Py_ssize_t items) noexcept:
+    return items * plan.kernel.picoseconds < SMALL_CALL * 1000
+
+
+cdef inline void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
+    cdef int slot
+    tile.settings = plan.settings
+    for slot in range(STREAMS):
+        tile.streams[slot].data = NULL
+
+
 cdef int start_job(Job* job, Plan* plan, Py_ssize_t items) except -1
 cdef Outcome run_job(Job* job) except *
-cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil

@@ -1,18 +1,18 @@
 """Runs a job: picks its threads, releases the GIL, and adds up the outcomes in a fixed order."""
 
 from libc.stdint cimport int64_t
-from libc.stdlib cimport free
+from libc.stdlib cimport free, malloc
 
-from .._kernels.interface cimport STREAMS
 from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
-from .policy cimport SMALL_CALL, finish_call, start_call, team_size
-from .staging cimport new_stages
+from .policy cimport finish_call, start_call, team_size
+from .staging cimport lay_out_stages, stages_bytes
 from .team cimport share_out
 
 
 cdef enum:
     BATCH_WORK = 8_000  # nanoseconds
     MAX_BATCHES = 32
+    STACK_BYTES = 12_000  # spares small calls an allocation
 
 
 cdef inline Py_ssize_t shares_of(const Job* job) noexcept nogil:
@@ -39,17 +39,10 @@ cdef int start_job(Job* job, Plan* plan, Py_ssize_t items) except -1:
     cdef int64_t work = items * plan.kernel.picoseconds // 1000
     job.plan = plan
     job.parts = 1
-    job.small = work < SMALL_CALL
+    job.small = is_small(plan, items)
     job.team = Team(1 if job.small else team_size(work), 1, plan.flush, 0, 0)
     if job.team.size > 1:
         job.team.batches = max(1, min(work // job.team.size // BATCH_WORK, <int64_t>MAX_BATCHES))
-
-
-cdef void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
-    cdef int slot
-    tile.settings = plan.settings
-    for slot in range(STREAMS):
-        tile.streams[slot].data = NULL
 
 
 cdef Outcome run_job(Job* job) except *:
@@ -59,8 +52,16 @@ cdef Outcome run_job(Job* job) except *:
     job.team.size = max(1, min(job.team.size, max(shares, job.parts)))
     job.outcomes = outcomes
     job.stages = NULL
+    cdef char stack[STACK_BYTES]
+    cdef char* heap = NULL
+    cdef size_t needed
     if job.staged_items:
-        job.stages = new_stages(job.plan, job.staged_items, job.team.size)
+        needed = stages_bytes(job.plan, job.staged_items, job.team.size)
+        if needed > STACK_BYTES:
+            heap = <char*>malloc(needed)
+            if heap == NULL:
+                raise MemoryError("fastact could not allocate its staging buffers")
+        job.stages = lay_out_stages(heap or stack, job.plan, job.staged_items, job.team.size)
     if job.small:
         share_out(&alone, visit_shares, job, shares)
     else:
@@ -68,7 +69,7 @@ cdef Outcome run_job(Job* job) except *:
         with nogil:
             share_out(&job.team if job.parts == 1 else &alone, visit_shares, job, shares)
         finish_call(&job.team)
-    free(job.stages)
+    free(heap)
 
     cdef Tally tally = Tally(Outcome(0, False), 0)
     if not job.sums:

@@ -15,7 +15,10 @@ from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_ti
 from .plan cimport (
     Axes, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
 )
-from .staging cimport TILE_BYTES, Span, Stage, Window, bind, slots_of, staged_itemsize, write_back
+from .staging cimport (
+    ALIGNMENT, TILE_BYTES, Span, Stage, Window, aligned, bind, slots_of, staged_itemsize,
+    write_back,
+)
 from .team cimport share_out
 
 
@@ -24,7 +27,6 @@ cdef enum:
     ROW_BYTES = 4 * TILE_BYTES  # the longest row that is not cut into segments
     MAX_CHUNKS = 64  # runs of segments that threads can take
     PASSES = 3
-    FOUND_ALIGNMENT = 64
 
 
 cdef struct Paneling:
@@ -44,10 +46,6 @@ cdef struct Visit:
     Stage* stage
     Span rows
     const Sweep* sweep
-
-
-cdef inline char* aligned(char* address) noexcept nogil:
-    return address + -<size_t>address % <size_t>FOUND_ALIGNMENT
 
 
 cdef inline Window open_segment(
@@ -86,7 +84,7 @@ cdef void sweep_chunk(
 ) noexcept nogil:
     cdef const Paneling* paneling = visit.paneling
     cdef const Sweep* sweep = visit.sweep
-    cdef char room[MAX_FOUND_BYTES + FOUND_ALIGNMENT]
+    cdef char room[MAX_FOUND_BYTES + ALIGNMENT]
     cdef void* more = aligned(room)
     cdef Tile tile = visit.panel.tile
     cdef Window window
@@ -116,7 +114,7 @@ cdef inline void* shared_found(const Visit* visit, Py_ssize_t chunk) noexcept no
 cdef void sweep_segments(Panel* panel, const Sweep* sweep) noexcept nogil:
     cdef Visit* visit = <Visit*>panel
     cdef Paneling* paneling = visit.paneling
-    cdef char room[MAX_FOUND_BYTES + FOUND_ALIGNMENT]
+    cdef char room[MAX_FOUND_BYTES + ALIGNMENT]
     cdef void* found = aligned(room)
     cdef Py_ssize_t chunk
     visit.sweep = sweep
@@ -243,7 +241,7 @@ cdef Outcome walk_panels(Plan* plan, AxisSet reduced, bint sums) except *:
     if job.pieces < 4 * job.team.size and job.pieces % job.team.size and paneling.chunks >= 8:
         start_job(job, plan, size // PASSES)  # the team starts anew for each
         job.parts = paneling.chunks
-        paneling.shared_found = <char*>malloc(paneling.chunks * MAX_FOUND_BYTES + FOUND_ALIGNMENT)
+        paneling.shared_found = <char*>malloc(paneling.chunks * MAX_FOUND_BYTES + ALIGNMENT)
         if paneling.shared_found == NULL:
             raise MemoryError("fastact could not allocate room for partial sums")
     try:

@@ -3,11 +3,6 @@ from libc.stdint cimport int64_t
 from .team cimport Team
 
 
-cdef enum:
-    # Nanoseconds of work below which a call keeps the GIL, and takes no notice of threads.
-    SMALL_CALL = 3000
-
-
 cpdef int get_limit() noexcept
 cdef int team_size(int64_t work) except -1
 cdef void start_call() noexcept

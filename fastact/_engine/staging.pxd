@@ -4,6 +4,7 @@ from .plan cimport Axes, Plan
 
 cdef enum:
     TILE_BYTES = 16384  # per operand, so that a tile stays in the fastest caches
+    ALIGNMENT = 64
 
 
 # A range of the flat indices of some axes.
@@ -34,7 +35,12 @@ cdef inline int staged_itemsize(const Plan* plan, int slot) noexcept nogil:
     return plan.operands[slot].itemsize if plan.operands[slot].loadable else plan.kernel.itemsize
 
 
-cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) except NULL
+cdef inline char* aligned(char* address) noexcept nogil:
+    return address + -<size_t>address % <size_t>ALIGNMENT
+
+
+cdef size_t stages_bytes(const Plan* plan, Py_ssize_t tile_items, int count) noexcept
+cdef Stage* lay_out_stages(char* room, const Plan* plan, Py_ssize_t tile_items, int count) noexcept
 cdef void bind(
     Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense
 ) noexcept nogil

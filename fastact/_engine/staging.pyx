@@ -1,15 +1,13 @@
 """Presents a window of each operand to a kernel: where it lies if possible, else in a buffer."""
 
-from libc.stdlib cimport malloc
 from libc.string cimport memset
 
-from .._kernels.interface cimport KEPT, OUT, Stream
+from .._kernels.interface cimport KEPT, OUT, STREAMS, Stream
 from .copies cimport Block, convert_items, copy_items
 from .plan cimport Axis, Operand, staged_format
 
 
 cdef enum:
-    ALIGNMENT = 64
     SKEW = 5 * ALIGNMENT  # so that the same place in each buffer falls in a different cache set
 
 
@@ -20,17 +18,19 @@ cdef size_t buffer_bytes(const Plan* plan, int slot, Py_ssize_t items) noexcept:
     return (items * itemsize & -ALIGNMENT) + SKEW
 
 
-cdef Stage* new_stages(const Plan* plan, Py_ssize_t tile_items, int count) except NULL:
-    """One allocation, to be released with `free`. Tiles are bounded, so its size is too."""
-    cdef size_t each = buffer_bytes(plan, KEPT, tile_items)
-    cdef int slot, worker
-    for slot in range(OPERANDS):
+cdef size_t stages_bytes(const Plan* plan, Py_ssize_t tile_items, int count) noexcept:
+    """Tiles are bounded, so this does not grow with the arrays."""
+    cdef size_t each = sizeof(Stage)
+    cdef int slot
+    for slot in range(STREAMS):
         each += buffer_bytes(plan, slot, tile_items)
-    cdef Stage* stages = <Stage*>malloc(count * (sizeof(Stage) + each) + ALIGNMENT)
-    if stages == NULL:
-        raise MemoryError("fastact could not allocate its staging buffers")
-    cdef char* place = <char*>(stages + count)
-    place += -<size_t>place % <size_t>ALIGNMENT
+    return count * each + 2 * ALIGNMENT
+
+
+cdef Stage* lay_out_stages(char* room, const Plan* plan, Py_ssize_t tile_items, int count) noexcept:
+    cdef Stage* stages = <Stage*>aligned(room)
+    cdef int slot, worker
+    cdef char* place = aligned(<char*>(stages + count))
     for worker in range(count):
         stages[worker].kept = place
         place += buffer_bytes(plan, KEPT, tile_items)

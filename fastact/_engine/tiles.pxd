@@ -3,3 +3,4 @@ from .plan cimport Plan
 
 
 cdef Outcome walk_tiles(Plan* plan, bint sums) except *
+cdef int walk_line(Plan* plan) except -1

@@ -2,9 +2,10 @@
 
 from libc.string cimport memcpy
 
-from .._kernels.interface cimport OPERANDS, OUT, X, Tile, TileKernel
+from .._kernels.interface cimport OPERANDS, OUT, X, Stream, Tile, TileKernel
 from .caching cimport choose_stores
-from .jobs cimport Job, run_job, start_job, start_tile
+from .floats cimport FloatState, enter_kernels, leave_kernels
+from .jobs cimport Job, is_small, run_job, start_job, start_tile
 from .plan cimport (
     Axes, Axis, blocks, first_axes, gather_axes, is_adjacent, pace, set_trivial,
 )
@@ -120,3 +121,20 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     job.pieces = tiling.tiles_down * tiling.tiles_along * blocks(tiling.lines.size, run)
     job.staged_items = tiling.tile_lines * tiling.tile_length if staged else 0
     return run_job(job)
+
+
+cdef int walk_line(Plan* plan) except -1:
+    """For a flat plan of one contiguous line. A short one is a tile as it stands."""
+    cdef Py_ssize_t length = plan.axis[1].size
+    if not is_small(plan, length):
+        walk_tiles(plan, False)
+        return 0
+    cdef Tile tile
+    cdef int slot
+    start_tile(&tile, plan)
+    tile.lines, tile.length = 1, length
+    for slot in range(OPERANDS):
+        tile.streams[slot] = Stream(plan.operands[slot].data, 0, 0, plan.operands[X].format)
+    cdef FloatState caller = enter_kernels(plan.flush)
+    (<TileKernel>plan.kernel.run)(&tile)
+    leave_kernels(caller)

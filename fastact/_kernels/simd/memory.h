@@ -12,6 +12,10 @@ template <class V>
 PRIMITIVE V load_all(const char* from) {
     V value;
     memcpy(&value, from, sizeof value);
+#if defined(__AVX2__)
+    // Or GCC loads again for each use, and a load across two cache lines costs two.
+    if constexpr (sizeof(V) == REGISTER_BYTES) asm("" : "+v"(value));
+#endif
     return value;
 }
 
