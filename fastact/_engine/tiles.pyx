@@ -3,7 +3,7 @@
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport OPERANDS, OUT, X, Stream, Tile, TileKernel
-from .caching cimport choose_stores
+from .caching cimport BYPASS_BYTES, choose_stores
 from .floats cimport FloatState, enter_kernels, leave_kernels
 from .jobs cimport Job, is_small, run_job, start_job, start_tile
 from .plan cimport (
@@ -21,7 +21,7 @@ cdef enum:
 cdef struct Tiling:
     Job job
     unsigned slots
-    bint dense  # lines too short to fill vectors: a tile is packed into one long line
+    bint dense  # a tile's short lines are packed into one long one
     Py_ssize_t tile_lines, tile_length
     Py_ssize_t tiles_down, tiles_along  # in one run of the lines' fastest axis
     Axes items, lines
@@ -78,6 +78,22 @@ cdef bint face_transposed(Tiling* tiling, int slot) noexcept:
     return True
 
 
+cdef bint is_worth_packing(const Plan* plan, Tiling* tiling) noexcept:
+    """Ragged short lines are. So are many lines that only a repeated operand keeps apart."""
+    cdef Py_ssize_t length = tiling.items.size, lanes = plan.kernel.lanes
+    cdef Py_ssize_t line_bytes = length * plan.kernel.itemsize
+    cdef const Axis* lines = tiling.lines.axis
+    cdef int slot
+    if length < 4 * lanes and length % lanes:
+        return True
+    if line_bytes > TILE_BYTES // 4 or not 8 * TILE_BYTES < lines.size * line_bytes < BYPASS_BYTES:
+        return False
+    for slot in range(OPERANDS):
+        if lines.strides[slot] not in (0, length * tiling.items.axis[0].strides[slot]):
+            return False
+    return True
+
+
 cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     cdef Tiling tiling
     cdef Job* job = &tiling.job
@@ -90,7 +106,7 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     split_off_lines(&tiling)
     cdef Py_ssize_t length = tiling.items.size
     tiling.slots = slots_of(plan, False)
-    tiling.dense = length < size and length < 4 * lanes and length % lanes != 0
+    tiling.dense = length < size and is_worth_packing(plan, &tiling)
     if not tiling.dense:
         choose_stores(plan, tiling.items.axis, size)
     start_job(job, plan, size)

@@ -7,9 +7,9 @@ a kernel of its own, and whatever a kernel leaves unused in the cursor compiles 
 from .activations cimport Formula, Parameters
 from .elementary cimport Divisor
 from .interface cimport BFLOAT16, FLOAT16, FLOAT32, FLOAT64, MIXED, OUT, Format, Tile
-from .sums cimport Found, Known, carry, clear
+from .sums cimport COMPENSATED, Found, Known, carry, clear
 from .vector cimport (
-    BITS, LANES, REGISTER_BYTES, Mask, Vec, finish_stores, lane_numbers, load, load_bfloat16,
+    BITS, LANES, REGISTER_BYTES, Mask, Vec, finish_stores, first_lanes, load, load_bfloat16,
     load_float16, load_mask, prefetch, real, select, store, store_bfloat16, store_float16,
 )
 
@@ -114,14 +114,14 @@ cdef inline Vec padded(const Cursor* at, Vec value, real filler) noexcept nogil:
     """The value, with the filler in the lanes that are not in use."""
     if at.count == LANES:
         return value
-    return select(lane_numbers() < <real>at.count, value, filler)
+    return select(first_lanes(at.count), value, filler)
 
 
 cdef inline Py_ssize_t unaligned_head(Cursor* at) noexcept nogil:
     """Items before the output is aligned: a store across two cache lines costs two."""
     at.format = MIXED
-    cdef size_t itemsize = 2 if holds_halves(at, OUT) else sizeof(real)
-    return -<size_t>address(at, OUT, 0) % <size_t>REGISTER_BYTES // itemsize
+    cdef size_t head = -<size_t>address(at, OUT, 0) % <size_t>REGISTER_BYTES
+    return head // 2 if holds_halves(at, OUT) else head // sizeof(real)
 
 
 cdef inline void whole_steps(
@@ -132,7 +132,7 @@ cdef inline void whole_steps(
     at.count = LANES
     at.format = format
     while at.offset <= last:
-        if sums:
+        if sums & COMPENSATED:
             stop = min(last, at.offset + (STEPS_PER_CARRY - 1) * LANES)
         while at.offset <= stop:
             step(at, f, slope)
@@ -178,7 +178,7 @@ cdef inline void down_lines(
     at.across = True
     at.offset = at.line = 0
     while at.line < at.tile.lines:
-        if sums:
+        if sums & COMPENSATED:
             stop = min(at.tile.lines, at.line + STEPS_PER_CARRY)
         while at.line < stop:
             step(at, NULL, NULL)

@@ -11,7 +11,9 @@ from .elementary cimport ROUGH, divide, exp, exp_nonpositive, log1p, multiply, t
 from .interface cimport BIAS, GRAD, KEPT, OUT, SECOND_OUT, WHERE, X, Outcome, Panel, Tile
 from .passes cimport emit, over_rows, read_per_row, survey, write_per_row
 from .sums cimport EXACT, FIRST, TOP, Known, Totals
-from .vector cimport INF, LANES, TINY, Mask, Vec, load, maximum, mul_add, real, select, store
+from .vector cimport (
+    INF, LANES, TINY, Mask, Vec, largest_lane, load, maximum, mul_add, real, select, store,
+)
 
 
 cdef inline Vec cooled(const Cursor* at, Vec x) noexcept nogil:
@@ -36,11 +38,15 @@ cdef inline Vec below(Vec x, Vec top) noexcept nogil:
     return select(x != top, x - top, 0)
 
 
+cdef inline Vec finish_cooling(const Cursor* at, Vec difference) noexcept nogil:
+    if has_option(at, BIAS):
+        return difference
+    return cooled(at, difference)
+
+
 cdef inline Vec gap(const Cursor* at, Vec x) noexcept nogil:
     """The score less the row's largest."""
-    if has_option(at, BIAS):
-        return below(x, at.known.top)
-    return cooled(at, below(x, at.known.top))
+    return finish_cooling(at, below(x, at.known.top))
 
 
 cdef inline void top_step(Cursor* at, Formula f, Formula g) noexcept nogil:
@@ -62,6 +68,14 @@ cdef inline void find_top(Panel* panel, Known* known) noexcept nogil:
     known.top = finite_top(totals.top)
 
 
+cdef inline void keep(const Cursor* at, Vec e) noexcept nogil:
+    if has(at, KEPT):
+        store(address(at, KEPT, sizeof(real)), e, at.count, False)
+    fetch_ahead(at, X)
+    if has(at, OUT) and not at.tile.settings.bypass_cache:
+        fetch_ahead(at, OUT)
+
+
 cdef inline void exp_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     """Count the largest scores apart: added to their 1, the small terms would round away."""
     cdef Vec x = score(at)
@@ -69,11 +83,7 @@ cdef inline void exp_step(Cursor* at, Formula f, Formula g) noexcept nogil:
     cdef Mask is_lower = x != at.known.top
     at.found.exact = select(is_lower, at.found.exact - 1, at.found.exact)
     at.found.first.recent = select(is_lower, at.found.first.recent + e, at.found.first.recent)
-    if has(at, KEPT):
-        store(address(at, KEPT, sizeof(real)), e, at.count, False)
-    fetch_ahead(at, X)
-    if has(at, OUT) and not at.tile.settings.bypass_cache:
-        fetch_ahead(at, OUT)
+    keep(at, e)
 
 
 cdef inline void exp_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
@@ -114,10 +124,26 @@ cdef inline void softmax_pass(const Tile* tile, const void* known, void* found) 
     over_rows(tile, known, found, softmax_step, 0)
 
 
+cdef inline void total_step(Cursor* at, Formula f, Formula g) noexcept nogil:
+    """A quicker exp_step, for finite tops and a sum whose logarithm is not taken."""
+    cdef Vec e = exp_nonpositive(finish_cooling(at, score(at) - at.known.top), ROUGH)
+    at.found.first.recent = at.found.first.recent + e
+    keep(at, e)
+
+
+cdef inline void total_pass(const Tile* tile, const void* known, void* found) noexcept nogil:
+    over_rows(tile, known, found, total_step, FIRST)
+
+
 cdef inline Outcome softmax(Panel* panel) noexcept nogil:
     cdef Known known
+    cdef Totals totals
     find_top(panel, &known)
-    known.factor = partition(panel, &known).inverse
+    if largest_lane(known.top) < INF:
+        survey(panel, total_pass, &known, &totals)
+        known.factor = select(totals.first == 0, 0, 1 / totals.first)
+    else:
+        known.factor = partition(panel, &known).inverse
     emit(panel, softmax_pass, exp_pass, &known)
     return Outcome(0, False)
 

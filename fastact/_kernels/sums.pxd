@@ -16,6 +16,7 @@ cdef enum:  # which parts of Found a pass uses
     FIRST = 4
     SECOND = 8
     THIRD = 16
+    COMPENSATED = FIRST | SECOND | THIRD
 
 
 cdef struct Found:

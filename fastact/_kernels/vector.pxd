@@ -59,6 +59,7 @@ cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     Vec scale(Vec, Vec steps)
 
     Vec lane_numbers()
+    Mask first_lanes(Py_ssize_t count)
     real lane(const Vec&, Py_ssize_t)
     void set_lane(Vec&, Py_ssize_t, real)
     real sum_of_lanes(Vec)

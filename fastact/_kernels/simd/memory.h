@@ -28,57 +28,69 @@ PRIMITIVE void store_all(char* to, V value, [[maybe_unused]] bool bypass_cache) 
     memcpy(to, &value, sizeof value);
 }
 
+// Each of these takes the index-th V of `count` items, which lies at the given address.
 #if defined(__AVX512F__)
-PRIMITIVE uint64_t first_bits(ptrdiff_t count) {
-    return _bzhi_u64(~uint64_t(0), count < 0 ? 0 : count > 64 ? 64 : count);
-}
 template <class V>
-PRIMITIVE V load_some(const char* from, ptrdiff_t bytes) {
-    if constexpr (sizeof(V) == 64) return (V)_mm512_maskz_loadu_epi8(first_bits(bytes), from);
-    else if constexpr (sizeof(V) == 32) return (V)_mm256_maskz_loadu_epi8(first_bits(bytes), from);
+PRIMITIVE uint64_t lanes_in_use(int index, ptrdiff_t count) {
+    return _bzhi_u64(~uint64_t(0), count) >> index * (sizeof(V) / sizeof(V{}[0]));
+}
+PRIMITIVE Flags in_use(int index, ptrdiff_t count) { return lanes_in_use<Reals>(index, count); }
+
+template <class V>
+PRIMITIVE V load_some(const char* from, int index, ptrdiff_t count) {
+    uint64_t lanes = lanes_in_use<V>(index, count);
+    if constexpr (sizeof(V) == 64) return X86(maskz_loadu)(lanes, from);
+    else if constexpr (sizeof(V) == 32) return (V)_mm256_maskz_loadu_epi16(lanes, from);
     else {
-        __m128i value = _mm_maskz_loadu_epi8(first_bits(bytes), from);
-        return load_all<V>((const char*)&value);
+        __m128i bytes = _mm_maskz_loadu_epi8(lanes & ((1 << WIDTH) - 1), from);
+        return load_all<V>((const char*)&bytes);
     }
 }
 template <class V>
-PRIMITIVE void store_some(char* to, V value, ptrdiff_t bytes) {
-    _mm512_mask_storeu_epi8(to, first_bits(bytes), (__m512i)value);
+PRIMITIVE void store_some(char* to, V value, int index, ptrdiff_t count) {
+    uint64_t lanes = lanes_in_use<V>(index, count);
+    if constexpr (std::is_same_v<V, Reals>) X86(mask_storeu)(to, lanes, value);
+    else _mm512_mask_storeu_epi16(to, lanes, (__m512i)value);
 }
 #else
+PRIMITIVE Flags in_use(int index, ptrdiff_t count) {
+    return less(iota() + real(index * WIDTH), splat(count));
+}
+
 template <class V>
-PRIMITIVE V load_some(const char* from, ptrdiff_t bytes) {
+PRIMITIVE V load_some(const char* from, int index, ptrdiff_t count) {
 #if defined(__AVX2__)
     if constexpr (std::is_same_v<V, Reals>)
-        return X86(maskload)((const real*)from, (__m256i)(iota() < real(bytes / ptrdiff_t(sizeof(real)))));
+        return X86(maskload)((const real*)from, (__m256i)in_use(index, count));
 #endif
+    ptrdiff_t bytes = count * sizeof(V{}[0]) - index * sizeof(V);
     if (bytes >= ptrdiff_t(sizeof(V))) return load_all<V>(from);
     char some[sizeof(V)] = {};
     if (bytes > 0) memcpy(some, from, bytes);
     return load_all<V>(some);
 }
 template <class V>
-PRIMITIVE void store_some(char* to, V value, ptrdiff_t bytes) {
+PRIMITIVE void store_some(char* to, V value, int index, ptrdiff_t count) {
+    ptrdiff_t bytes = count * sizeof(value[0]) - index * sizeof(V), done = 0;
     if (bytes >= ptrdiff_t(sizeof(V))) return store_all(to, value, false);
     char some[sizeof(V)];
     store_all(some, value, false);
-    ptrdiff_t done = 0;
     _Pragma("GCC unroll 4") for (ptrdiff_t size = sizeof(V) / 2; size >= 2; size /= 2)
         if (bytes > 0 && bytes & size) memcpy(to + done, some + done, size), done += size;
 }
 #endif
 
-// The index-th V of `count` items.
 template <class V>
 PRIMITIVE V load(const char* from, int index, ptrdiff_t count) {
-    ptrdiff_t start = index * sizeof(V), bytes = count * sizeof(V{}[0]);
-    return count == LANES ? load_all<V>(from + start) : load_some<V>(from + start, bytes - start);
+    from += index * sizeof(V);
+    return count == LANES ? load_all<V>(from) : load_some<V>(from, index, count);
 }
 template <class V>
 PRIMITIVE void store(char* to, int index, V value, ptrdiff_t count, bool bypass_cache) {
-    ptrdiff_t start = index * sizeof(V), bytes = count * sizeof(value[0]);
-    if (count == LANES) store_all(to + start, value, bypass_cache && uintptr_t(to) % sizeof(V) == 0);
-    else store_some(to + start, value, bytes - start);
+    bypass_cache = bypass_cache && uintptr_t(to) % sizeof(V) == 0;
+    to += index * sizeof(V);
+    if (count == LANES) store_all(to, value, bypass_cache);
+    else store_some(to, value, index, count);
 }
 
 PRIMITIVE Flags is_set(Vector<uint8_t, WIDTH> bytes) {
@@ -96,6 +108,8 @@ PRIMITIVE Flags is_set(Vector<uint8_t, WIDTH> bytes) {
 }
 
 }  // namespace reg
+
+PRIMITIVE Mask first_lanes(ptrdiff_t count) { BUNDLE_OF(Mask, reg::in_use(i, count)); }
 
 PRIMITIVE Vec load(const char* from, ptrdiff_t count) {
     BUNDLE_OF(Vec, reg::load<reg::Reals>(from, i, count));
