@@ -17,6 +17,10 @@ cdef extern from "<simd/shuffle.h>" namespace "fastact" nogil:
     void transpose_square[Item](Item, const char*, Py_ssize_t, char*, Py_ssize_t)
 
 
+cdef enum:
+    STACK = 4  # squares that span a cache line
+
+
 ctypedef fused Word:
     uint8_t
     uint16_t
@@ -42,27 +46,30 @@ cdef inline void copy_line(
 
 
 cdef inline void copy_squares(
-    Word kind, Block source, Block target, Py_ssize_t lines, Py_ssize_t length
+    Word kind, Block source, Block target, Py_ssize_t lines, Py_ssize_t length, int stack
 ) noexcept nogil:
     """For blocks of which one is adjacent along the lines and the other from line to line.
 
-    At the edges, the last square overlaps its neighbour.
+    Each step takes a stack of squares. At the edges, the last one overlaps its neighbour.
     """
     cdef Py_ssize_t size = sizeof(kind), side = SQUARE_BYTES // size, item, line = 0
     cdef Py_ssize_t source_side = source.pitch + source.stride - size
     cdef Py_ssize_t target_side = target.pitch + target.stride - size
+    cdef const char* start
+    cdef char* end
     while line < lines:
-        line = min(line, lines - side)
+        line = min(line, lines - stack * side)
         item = 0
         while item < length:
             item = min(item, length - side)
-            transpose_square(
-                kind,
-                source.data + line * source.pitch + item * source.stride, source_side,
-                target.data + line * target.pitch + item * target.stride, target_side,
-            )
+            start = source.data + line * source.pitch + item * source.stride
+            end = target.data + line * target.pitch + item * target.stride
+            for _ in range(stack):
+                transpose_square(kind, start, source_side, end, target_side)
+                start += side * source.pitch
+                end += side * target.pitch
             item += side
-        line += side
+        line += stack * side
 
 
 cdef inline Block transposed(Block block) noexcept nogil:
@@ -81,9 +88,11 @@ cdef inline void copy_words(
     ):
         # With the short side innermost, both blocks are gone through once, in order.
         if length > lines:
-            copy_squares(kind, transposed(source), transposed(target), length, lines)
+            source, target, lines, length = transposed(source), transposed(target), length, lines
+        if lines * size >= STACK * SQUARE_BYTES:
+            copy_squares(kind, source, target, lines, length, STACK)
         else:
-            copy_squares(kind, source, target, lines, length)
+            copy_squares(kind, source, target, lines, length, 1)
         return
     for line in range(lines):
         start = <const Word*>(source.data + line * source.pitch)

@@ -7,7 +7,7 @@ from .binary_loss cimport read_probability
 from .cursor cimport Cursor, Step, padded, read, write
 from .elementary cimport ROUGH, exp_nonpositive, log1p, times
 from .interface cimport (
-    BACKWARD, CLASS_WEIGHT, OUT, SECOND_OUT, TARGET, Outcome, Panel, Tile, add_exactly,
+    BACKWARD, CLASS_WEIGHT, OUT, SECOND_OUT, TARGET, Outcome, Panel, Tile,
 )
 from .passes cimport emit, over_rows, position, survey, write_per_row
 from .softmax cimport (
@@ -15,7 +15,8 @@ from .softmax cimport (
 )
 from .sums cimport EXACT, FIRST, SECOND, THIRD, TOP, Known, Totals
 from .vector cimport (
-    Mask, Vec, lane, largest_lane, maximum, mul_add, real, select, set_lane,
+    LANES, Mask, Vec, first_lanes, largest_lane, maximum, mul_add, real, select, set_lane,
+    sum_of_lanes,
 )
 
 
@@ -53,14 +54,12 @@ cdef inline Mask at_label(const Cursor* at) noexcept nogil:
 
 cdef inline double report(const Panel* panel, Vec losses) noexcept nogil:
     """Store the rows' losses if they are wanted, and return their sum."""
-    cdef double total = 0, lost = 0
-    cdef Py_ssize_t row
     if panel.tile.streams[SECOND_OUT].data != NULL:
         write_per_row(panel, SECOND_OUT, losses)
         return 0
-    for row in range(panel.rows):
-        lost += add_exactly(&total, lane(losses, row))
-    return total + lost
+    # Scaled down, the sum cannot overflow a real.
+    cdef Vec scaled = select(first_lanes(panel.rows), losses * <real>(1.0 / LANES), 0)
+    return <double>sum_of_lanes(scaled) * LANES
 
 
 cdef inline bint wants_gradient(const Panel* panel) noexcept nogil:
