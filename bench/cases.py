@@ -65,9 +65,9 @@ class Case:
         if self.backward:
             a.grad = np.flip(_values("normal", self.shape)).astype(self.dtype, order="C")
         if self.function in GATED_UNITS:
-            a.base = np.concatenate([a.x, np.flip(a.x)], -1)
-            a.x, a.value = np.split(a.base, 2, -1)
-            a.outs = tuple(np.split(np.ones_like(a.base), 2, -1))
+            a.base = np.concatenate([np.flip(a.x), a.x], -1)  # in the order of PyTorch's glu
+            a.value, a.x = np.split(a.base, 2, -1)
+            a.outs = tuple(np.split(np.ones_like(a.base), 2, -1)[::-1])
         if self.function == "logsumexp" and self.backward:
             a.grad = a.grad.take(0, self.axis)
         if self.function == "prelu":

@@ -22,11 +22,11 @@ AVX2_ONLY = {  # ONNX Runtime has no such switch, and keeps AVX-512
 
 
 def fingerprint(result):
-    """Enough of a result to see that two libraries did the same job."""
+    """Enough of a result to see that two libraries did the same job, however they part it."""
     parts = result if isinstance(result, tuple) else (result,)
     parts = [np.asarray(part.double() if hasattr(part, "double") else part) for part in parts]
     firsts = [part[(0,) * (part.ndim - 1)] if part.ndim else part[None] for part in parts]
-    return np.concatenate([first.astype(np.float64) for first in firsts])
+    return np.sort(np.concatenate([first.astype(np.float64) for first in firsts]))
 
 
 def serve(connection, library, threads):

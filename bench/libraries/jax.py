@@ -39,7 +39,7 @@ def forward(case, a, x):
     if case.layout == "sliced":
         x = x[:, :-1]
     if case.function in GATED_UNITS:
-        gate, value = jnp.split(x, 2, -1)
+        value, gate = jnp.split(x, 2, -1)
         return activation(GATED_UNITS[case.function])(gate) * value
     if case.function == "cross_entropy":
         picked = jnp.take_along_axis(x, a["target"][..., None], -1)[..., 0]

@@ -39,7 +39,7 @@ def graphs(case):
     gated = case.function in GATED_UNITS
     before = "u = Identity(x)"
     if gated:
-        before = "u, value = Split<axis = -1, num_outputs = 2>(x)"
+        before = "value, u = Split<axis = -1, num_outputs = 2>(x)"
     elif case.causal:
         before = "scaled = Mul(x, coolness) u = Add(scaled, bias)"
     elif case.temperature != 1:

@@ -155,7 +155,7 @@ def cross_entropy(case, t, out):
 
 
 def binary_cross_entropy(case, t, out):
-    loss = as_written(torch.binary_cross_entropy_with_logits, t.x, t.target)
+    loss = as_written(torch.binary_cross_entropy_with_logits, t.x, t.target, None, None, 1)
     if not case.backward:
         return loss
     return lambda: (loss(), torch.sigmoid(t.x, out=out).sub_(t.target).mul_(1 / t.x.numel()))

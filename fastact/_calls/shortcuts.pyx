@@ -37,7 +37,7 @@ cdef extern from "Python.h":
 cdef extern from "numpy/arrayobject.h":
     ctypedef struct Array "PyArrayObject"
     bint PyArray_CheckExact(PyObject*)
-    bint PyArray_IS_C_CONTIGUOUS(Array*)
+    int PyArray_FLAGS(Array*)
     bint PyArray_ISBYTESWAPPED(Array*)
     bint PyArray_ISWRITEABLE(Array*)
     int PyArray_NDIM(Array*)
@@ -68,6 +68,7 @@ cdef class Shortcut:
 cdef struct Match:
     Array* arrays[OPERANDS]
     Array* first  # of the arrays
+    int orders  # those in which all the arrays are contiguous
     Mode mode
     double parameter, upper_bound
     bint rows
@@ -78,7 +79,7 @@ cdef object last_axis = -1  # Python keeps one object for each small int
 
 cdef inline bint is_like(Array* array, Array* first) noexcept:
     cdef int k
-    if not PyArray_CheckExact(<PyObject*>array) or not PyArray_IS_C_CONTIGUOUS(array):
+    if not PyArray_CheckExact(<PyObject*>array):
         return False
     if PyArray_DESCR(array) != PyArray_DESCR(first) or PyArray_NDIM(array) != PyArray_NDIM(first):
         return False
@@ -108,10 +109,12 @@ cdef inline bint match_arguments(
             if match.arrays[max(role, X)] != NULL or not is_like(<Array*>argument, match.first):
                 return False
             match.arrays[max(role, X)] = <Array*>argument
+            match.orders &= PyArray_FLAGS(<Array*>argument)
             if role == OR_ELSE:
                 match.mode = BACKWARD_FROM_Y
         elif role == LAST_AXIS and argument == <PyObject*>last_axis:
             match.rows = True
+            match.orders &= cnp.NPY_ARRAY_C_CONTIGUOUS
         elif role == PARAMETER and PyFloat_CheckExact(argument):
             match.parameter = PyFloat_AsDouble(argument)
             if not 1.0 / 255 < match.parameter < 255:
@@ -122,7 +125,7 @@ cdef inline bint match_arguments(
                 return False
         else:
             return False
-    return match.arrays[X] != NULL
+    return match.arrays[X] != NULL and match.orders != 0
 
 
 cdef inline bint is_safe_output(const Match* match, Py_ssize_t nbytes) noexcept:
@@ -152,6 +155,7 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
     for slot in range(OPERANDS):
         match.arrays[slot] = NULL
     match.first = NULL
+    match.orders = cnp.NPY_ARRAY_C_CONTIGUOUS | cnp.NPY_ARRAY_F_CONTIGUOUS
     match.upper_bound = -128
     match.mode, match.parameter, match.rows = self.mode, 1, False
     if not match_arguments(&match, self.roles, arguments, min(count, <Py_ssize_t>MAX_ARGUMENTS)):
@@ -175,7 +179,7 @@ cdef object enter(Shortcut self, PyObject** arguments, Py_ssize_t count):
 
     cdef bint reuses_out = match.arrays[OUT] != NULL
     if not reuses_out:
-        result = PyArray_NewLikeArray(match.first, cnp.NPY_CORDER, NULL, 0)
+        result = PyArray_NewLikeArray(match.first, cnp.NPY_ANYORDER, NULL, 0)
         match.arrays[OUT] = <Array*>result
     cdef Plan plan
     cdef char* data
