@@ -17,3 +17,4 @@ cdef extern from "<simd/state.h>" nogil:
     # Rounds to nearest with no traps, whatever the caller had set.
     FloatState enter_kernels(Flush)
     void leave_kernels(FloatState)
+    void finish_stores()  # makes those that bypassed the cache visible to other threads

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
-from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
+from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, finish_stores, leave_kernels
 from .policy cimport finish_call, start_call, team_size
 from .staging cimport lay_out_stages, stages_bytes
 from .team cimport share_out
@@ -68,6 +68,7 @@ cdef Outcome run_job(Job* job) except *:
         start_call()
         with nogil:
             share_out(&job.team if job.parts == 1 else &alone, visit_shares, job, shares)
+            finish_stores()
         finish_call(&job.team)
     free(heap)
 

@@ -4,7 +4,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport INT64_MAX
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from .floats cimport FloatState, enter_kernels, leave_kernels
+from .floats cimport FloatState, enter_kernels, finish_stores, leave_kernels
 
 
 cdef extern from * nogil:
@@ -87,6 +87,7 @@ cdef void work(Loop loop, int worker) noexcept nogil:
             while batch < loop.batches:
                 do_batch(&loop, worker, owner * loop.batches + batch)
                 batch = take(&loop.shifts[owner].next_batch)
+    finish_stores()
     shift.busy = now() - began
     leave_kernels(caller)
 

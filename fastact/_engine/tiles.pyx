@@ -107,8 +107,6 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
     cdef Py_ssize_t length = tiling.items.size
     tiling.slots = slots_of(plan, False)
     tiling.dense = length < size and is_worth_packing(plan, &tiling)
-    if not tiling.dense:
-        choose_stores(plan, tiling.items.axis, size)
     start_job(job, plan, size)
     job.visit = visit_tile
     job.sums = sums
@@ -117,6 +115,8 @@ cdef Outcome walk_tiles(Plan* plan, bint sums) except *:
         if tiling.slots >> slot & 1 and not is_adjacent(plan, tiling.items.axis, slot):
             staged = True
             transposed = transposed or face_transposed(&tiling, slot)
+    if not staged:
+        choose_stores(plan, tiling.items.axis, size)
 
     cdef Py_ssize_t run = tiling.lines.axis[0].size, room
     cdef Py_ssize_t batches = job.team.size * job.team.batches

@@ -1,7 +1,7 @@
 """Binary cross-entropy from logits, and its gradient, in one pass."""
 
 from .activations cimport Formula
-from .cursor cimport Cursor, along_line, begin, end, has, has_option, padded, read, write
+from .cursor cimport Cursor, along_line, begin, has, has_option, padded, read, write
 from .elementary cimport PRECISE, decay, keep_nan, log1p_unit, times
 from .interface cimport OUT, POS_WEIGHT, SECOND_OUT, TARGET, WEIGHT, X, Outcome, Tile
 from .sums cimport FIRST, carry, value_of
@@ -50,5 +50,4 @@ cdef inline Outcome binary_cross_entropy(const Tile* tile) noexcept nogil:
     for at.line in range(at.tile.lines):
         along_line(&at, binary_step, NULL, NULL, FIRST)
         carry(&at.found, FIRST)
-    end(&at)
     return Outcome(sum_of_lanes(value_of(&at.found.first)), largest_lane(at.found.top) > 0)

@@ -9,8 +9,8 @@ from .elementary cimport Divisor
 from .interface cimport BFLOAT16, FLOAT16, FLOAT32, FLOAT64, MIXED, OUT, Format, Tile
 from .sums cimport COMPENSATED, Found, Known, carry, clear
 from .vector cimport (
-    BITS, LANES, REGISTER_BYTES, Mask, Vec, finish_stores, first_lanes, load, load_bfloat16,
-    load_float16, load_mask, prefetch, real, select, store, store_bfloat16, store_float16,
+    BITS, LANES, REGISTER_BYTES, Mask, Vec, first_lanes, load, load_bfloat16, load_float16,
+    load_mask, prefetch, real, select, store, store_bfloat16, store_float16,
 )
 
 
@@ -47,11 +47,6 @@ cdef inline void begin(Cursor* at, const Tile* tile) noexcept nogil:
     at.parameters.by_first = Divisor(tile.settings.first, tile.settings.reciprocal)
     at.across = False
     clear(&at.found)
-
-
-cdef inline void end(Cursor* at) noexcept nogil:
-    if at.tile.settings.bypass_cache:
-        finish_stores()
 
 
 cdef inline bint has(const Cursor* at, int slot) noexcept nogil:

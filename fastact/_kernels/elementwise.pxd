@@ -2,7 +2,7 @@
 
 from .activations cimport Formula, leak
 from .cursor cimport (
-    Cursor, Step, along_line, begin, end, fetch_ahead, has_option, is_plain, read, write,
+    Cursor, Step, along_line, begin, fetch_ahead, has_option, is_plain, read, write,
 )
 from .interface cimport (
     BACKWARD, BIAS, FORWARD, GRAD, OUT, SECOND_OUT, SLOPE, VALUE, X, Outcome, Tile,
@@ -15,7 +15,6 @@ cdef inline Outcome each(const Tile* tile, Step step, Formula f, Formula slope) 
     begin(&at, tile)
     for at.line in range(at.tile.lines):
         along_line(&at, step, f, slope, 0)
-    end(&at)
     return Outcome(0, False)
 
 

@@ -1,7 +1,7 @@
 """How a step becomes a pass over a panel of rows, whichever way the lanes run."""
 
 from .cursor cimport (
-    Cursor, Step, along_line, begin, down_lines, end, native, read, write,
+    Cursor, Step, along_line, begin, down_lines, native, read, write,
 )
 from .interface cimport MIXED, Panel, Pass, Sweep, Tile
 from .sums cimport (
@@ -42,7 +42,6 @@ cdef inline void over_rows(
             clear(&at.found)
             along_line(&at, step, NULL, NULL, sums)
             record_row(totals, at.line, &at.found, sums)
-    end(&at)
 
 
 cdef inline void sweep(

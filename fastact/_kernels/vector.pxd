@@ -73,4 +73,3 @@ cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     void store_float16(char*, Vec, Py_ssize_t count, bint bypass_cache)
     void store_bfloat16(char*, Vec, Py_ssize_t count, bint bypass_cache)
     void prefetch(const char*, Py_ssize_t itemsize)
-    void finish_stores()

@@ -144,11 +144,4 @@ PRIMITIVE void prefetch(const char* from, ptrdiff_t itemsize) {
         __builtin_prefetch(from + line, 0, 2);
 }
 
-// Makes the stores that bypassed the cache visible to other threads.
-PRIMITIVE void finish_stores() {
-#if defined(__SSE2__)
-    _mm_sfence();
-#endif
-}
-
 }  // namespace fastact

@@ -1,4 +1,4 @@
-// The vector unit's control and status registers.
+// The vector unit's state: its control and status registers, and its pending stores.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ inline FloatState enter_kernels(int flush) {
 
 inline void leave_kernels(FloatState caller) { _mm_setcsr(caller.control); }
 
+inline void finish_stores() { _mm_sfence(); }
+
 #elif defined(__aarch64__)
 
 inline FloatState enter_kernels(int) {
@@ -33,6 +35,8 @@ inline void leave_kernels(FloatState caller) {
     if (caller.control) asm volatile("msr fpcr, %0" : : "r"(caller.control) : "memory");
     asm volatile("msr fpsr, %0" : : "r"(caller.status) : "memory");
 }
+
+inline void finish_stores() {}
 
 #else
 #error "fastact supports x86-64 and aarch64"
