@@ -8,7 +8,6 @@ from helpers import HALVES, assert_same_bits, normal
 from reference.activations import ACTIVATIONS
 
 da = pytest.importorskip("dask.array")
-distributed = pytest.importorskip("dask.distributed")
 pd = pytest.importorskip("pandas")
 xr = pytest.importorskip("xarray")
 
@@ -104,20 +103,6 @@ def test_bad_lazy_calls_fail_at_once():
     ]:
         with pytest.raises(error, match=message):
             call()
-
-
-def test_a_cluster_handles_an_array_larger_than_its_memory():
-    limit, rows, columns = 400e6, 16_000, 20_000
-    x = da.random.default_rng(0).random((rows, columns), np.float32, chunks=(200, columns // 4))
-    assert x.nbytes > 3 * limit
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        distributed.LocalCluster(n_workers=2, memory_limit=limit, **options) as cluster,
-        distributed.Client(cluster),
-    ):
-        sums, total = da.compute(fa.softmax(fa.gelu(x)).sum(1), fa.logsumexp(x))
-    np.testing.assert_allclose(sums, np.ones(rows), rtol=1e-5)
-    assert total == pytest.approx(np.log(rows * columns * (np.e - 1)), abs=1e-3)
 
 
 @pytest.fixture

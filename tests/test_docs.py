@@ -27,7 +27,7 @@ def test_the_code_of_a_page_runs(page, tmp_path):
     for library in re.findall(r"^import (torch|dask|xarray)", source, re.MULTILINE):
         pytest.importorskip(library)
     (tmp_path / "page.py").write_text(source)
-    assert python(tmp_path / "page.py", timeout=600).returncode == 0
+    assert python(tmp_path / "page.py").returncode == 0
 
 
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if "num_threads" not in name])

@@ -1,4 +1,5 @@
 import importlib.util
+import math
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from helpers import ROOT, python
 def run(name, *arguments, needs):
     if not importlib.util.find_spec(needs):
         pytest.skip(f"needs {needs}")
-    return python(ROOT / "examples" / f"{name}.py", *arguments, timeout=900).stdout
+    return python(ROOT / "examples" / f"{name}.py", *arguments, timeout=300).stdout
 
 
 def numbers(pattern, text):
@@ -39,6 +40,14 @@ def test_sigmoid_gradients_vanish_and_relu_units_die(tmp_path):
 def test_the_mixture_has_the_likelihood_that_scikit_learn_finds():
     ours, *others = numbers(r"log-likelihood (\S+)", run("gaussian_mixture", needs="sklearn"))
     assert others == pytest.approx([ours, ours], rel=1e-9)
+
+
+def test_a_cluster_handles_an_array_larger_than_its_memory():
+    printed = run("dask_cluster", needs="distributed")
+    size, workers, limit, low, high, total = numbers(r"\d[\d.]*", printed)
+    assert size > 1.5 * workers * limit
+    assert [low, high] == pytest.approx([1, 1], abs=1e-5)
+    assert total == pytest.approx(math.log(20_000**2 * (math.e - 1)), abs=1e-3)
 
 
 @pytest.mark.skipif("not config.getoption('download')", reason="needs --download: 350 MB")
