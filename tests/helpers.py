@@ -25,6 +25,8 @@ with_oracle = pytest.mark.parametrize(
     "dtype", [WIDE[0], pytest.param(WIDE[1], marks=NO_ORACLE)], ids=str
 )
 every_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)
+# AddressSanitizer holds freed memory back, and has an allocator of its own.
+plain_malloc = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="sanitizer")
 
 
 def normal(shape, dtype=np.float32, seed=0, sigma=3.0):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from helpers import ROOT, python
+from helpers import ROOT, plain_malloc, python
 
 
 def run(name, *arguments, needs):
@@ -42,6 +42,7 @@ def test_the_mixture_has_the_likelihood_that_scikit_learn_finds():
     assert others == pytest.approx([ours, ours], rel=1e-9)
 
 
+@plain_malloc
 def test_a_cluster_handles_an_array_larger_than_its_memory():
     printed = run("dask_cluster", needs="distributed")
     size, workers, limit, low, high, total = numbers(r"\d[\d.]*", printed)

@@ -1,7 +1,6 @@
 import ctypes
 import gc
 import mmap
-import os
 import sys
 
 import numpy as np
@@ -15,12 +14,11 @@ from helpers import (
     every_float,
     for_each,
     normal,
+    plain_malloc,
     run_script,
 )
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-# AddressSanitizer holds freed memory back, and has an allocator of its own.
-plain_malloc = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="sanitizer")
 
 
 class Fence:
@@ -144,6 +142,9 @@ def test_a_failed_allocation_is_a_memory_error():
         libc = ctypes.CDLL(None)
         libc.malloc.restype = ctypes.c_void_p
         resource.setrlimit(resource.RLIMIT_AS, (1, resource.RLIM_INFINITY))
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != 1:
+            print("no limit")
+            raise SystemExit
         while libc.malloc(16384):
             pass
         failures = 0
@@ -155,7 +156,10 @@ def test_a_failed_allocation_is_a_memory_error():
         resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
         print(failures, fa.softmax(rows)[0, 0])
     """
-    assert run_script(script) == "4 1e-04"
+    printed = run_script(script)
+    if printed == "no limit":
+        pytest.skip("qemu ignores limits on memory")
+    assert printed == "4 1e-04"
 
 
 @pytest.mark.skipif("not config.getoption('huge')", reason="needs --huge, and 10 GB")

@@ -6,13 +6,15 @@ cd "$(dirname "$0")/.."
 check=${1:?"name a check: clang, serial, sanitizers, old-cpus, aarch64 or wheel"}
 shift
 work=$(mktemp -d)
+chmod a+x "$work"  # apt downloads as another user
 trap 'rm -rf "$work"' EXIT
 # What the suite needs, apart from the optional libraries.
 TEST_NEEDS=(hypothesis ml_dtypes mpmath pytest pytest-xdist scipy threadpoolctl)
 
 # From an sdist, so that no object file of another compiler is reused.
 build_wheel() {
-    python -m build --outdir "$work/dist" . > "$work/build.log" 2>&1 || { cat "$work/build.log"; exit 1; }
+    python -m build --no-isolation --outdir "$work/dist" . > "$work/build.log" 2>&1 ||
+        { cat "$work/build.log"; exit 1; }
 }
 
 build_and_use() {
@@ -50,6 +52,7 @@ serial() {
 sanitizers() {
     local flags="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
     CC="clang $flags" CXX="clang++ $flags" LDFLAGS=-shared-libasan build_and_use
+    grep -l __asan_report "$work"/site/fastact/_kernels/tile_baseline_float32.*.so
     # Python itself frees little at exit; test_memory.py looks for leaks.
     LD_PRELOAD=$(command clang -print-file-name="libclang_rt.asan-$(uname -m).so") \
         ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc pytest -n auto "$@"

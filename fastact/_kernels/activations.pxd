@@ -172,9 +172,14 @@ cdef inline Vec sigmoid(Vec x, Parameters p) noexcept nogil:
     return 1 / logistic_denominator(x, PRECISE)
 
 
-cdef inline Vec sigmoid_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec e = decay(magnitude(x), ROUGH)
+cdef inline Vec logistic_density(real rate, Vec x) noexcept nogil:
+    """The slope of sigmoid at rate * x."""
+    cdef Vec e = decay(rate, magnitude(x), ROUGH)
     return e / mul_add(e, e + 2, 1)
+
+
+cdef inline Vec sigmoid_slope(Vec x, Parameters p) noexcept nogil:
+    return logistic_density(1, x)
 
 
 cdef inline Vec sigmoid_slope_y(Vec y, Parameters p) noexcept nogil:
@@ -182,12 +187,12 @@ cdef inline Vec sigmoid_slope_y(Vec y, Parameters p) noexcept nogil:
 
 
 cdef inline Vec tanh(Vec x, Parameters p) noexcept nogil:
-    cdef Vec m = expm1_in_range(minimum(40, magnitude(x + x)))
+    cdef Vec m = expm1_in_range(2, minimum(20, magnitude(x)))
     return with_sign(m / (m + 2), x)
 
 
 cdef inline Vec tanh_slope(Vec x, Parameters p) noexcept nogil:
-    return 4 * sigmoid_slope(x + x, p)
+    return 4 * logistic_density(2, x)
 
 
 cdef inline Vec tanh_slope_y(Vec y, Parameters p) noexcept nogil:
@@ -213,7 +218,7 @@ cdef inline Vec softsign_slope_y(Vec y, Parameters p) noexcept nogil:
 
 cdef inline Vec softplus_excess(Vec x) noexcept nogil:
     """softplus(x) - relu(x)"""
-    return log1p_unit(decay(magnitude(x), PRECISE))
+    return log1p_unit(decay(1, magnitude(x), PRECISE))
 
 
 cdef inline Vec softplus(Vec x, Parameters p) noexcept nogil:
@@ -248,19 +253,19 @@ cdef inline Vec mirrored(Vec x, Vec left_slope) noexcept nogil:
 
 
 cdef inline Vec logistic_gate_slope(Vec w, Vec stretch) noexcept nogil:
-    """The slope of x sigmoid(w(x)) at an x <= 0, from w and stretch = x w'(x)."""
-    cdef Vec e = exp_in_range(w, ROUGH)
-    return e * ((1 + stretch) + e) / mul_add(e, e + 2, 1)
+    """The slope of x sigmoid(w(x)) at x = -a, for an odd w, from w(a) and a w'(a)."""
+    cdef Vec e = exp_in_range(-1, w, ROUGH)
+    return e * ((1 - stretch) + e) / mul_add(e, e + 2, 1)
 
 
 cdef inline Vec silu(Vec x, Parameters p) noexcept nogil:
     x = maximum(-exp_ceiling(), x)
-    return x / (1 + decay(x, PRECISE))
+    return x / (1 + decay(1, x, PRECISE))
 
 
 cdef inline Vec silu_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec left = -minimum(-exp_floor(), magnitude(x))
-    return mirrored(x, logistic_gate_slope(left, left))
+    cdef Vec a = minimum(-exp_floor(), magnitude(x))
+    return mirrored(x, logistic_gate_slope(a, a))
 
 
 cdef inline Vec gelu_cubic(Vec x, real cubic_weight) noexcept nogil:
@@ -274,9 +279,9 @@ cdef inline Vec gelu_tanh(Vec x, Parameters p) noexcept nogil:
 
 
 cdef inline Vec gelu_tanh_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec left = -minimum(30, magnitude(x))
-    cdef Vec w = maximum(exp_floor(), gelu_cubic(left, 1))
-    return mirrored(x, logistic_gate_slope(w, gelu_cubic(left, 3)))
+    cdef Vec a = minimum(30, magnitude(x))
+    cdef Vec w = minimum(-exp_floor(), gelu_cubic(a, 1))
+    return mirrored(x, logistic_gate_slope(w, gelu_cubic(a, 3)))
 
 
 cdef inline Vec tail_distance(Vec x) noexcept nogil:
@@ -284,7 +289,7 @@ cdef inline Vec tail_distance(Vec x) noexcept nogil:
 
 
 cdef inline Vec bell(Vec a) noexcept nogil:
-    return exp_in_range((-0.5 * a) * a, ROUGH)
+    return exp_in_range(-0.5, a * a, ROUGH)
 
 
 cdef inline Vec gelu(Vec x, Parameters p) noexcept nogil:
@@ -304,14 +309,14 @@ cdef inline Vec gelu_slope(Vec x, Parameters p) noexcept nogil:
 cdef inline Vec mish(Vec x, Parameters p) noexcept nogil:
     """tanh(softplus(x)) = n / (n + 2) with n = e (e + 2), e = exp(x); it is 1 beyond 30."""
     x = maximum(exp_floor(), x)
-    cdef Vec e = exp_in_range(minimum(30, x), PRECISE)
+    cdef Vec e = exp_in_range(1, minimum(30, x), PRECISE)
     cdef Vec n = mul_add(e, e, e + e)
     return x * (n / (n + 2))
 
 
 cdef inline Vec mish_slope(Vec x, Parameters p) noexcept nogil:
     x = clamp(x, exp_floor(), 30)
-    cdef Vec e = exp_in_range(x, ROUGH)
+    cdef Vec e = exp_in_range(1, x, ROUGH)
     cdef Vec n = mul_add(e, e, e + e)
     cdef Vec d = n + 2
     return (n + (4 * x) * mul_add(e, e, e) / d) / d

@@ -28,7 +28,7 @@ cdef inline void binary_step(Cursor* at, Formula f, Formula g) noexcept nogil:
         yes = yes * read(at, WEIGHT)
         no = no * read(at, WEIGHT)
 
-    cdef Vec e = decay(magnitude(x), PRECISE)
+    cdef Vec e = decay(1, magnitude(x), PRECISE)
     cdef Vec excess = log1p_unit(e)
     cdef Vec loss = keep_nan(
         x, times(yes, maximum(0, -x) + excess) + times(no, maximum(0, x) + excess)

@@ -13,8 +13,8 @@ cdef extern from "<coefficients.h>" namespace "fastact" nogil:
     const real* POWERS
     const real* POWER_ERRORS
     const int ZERO_EXPONENT, INFINITE_EXPONENT
-    Vec exp_series(Vec)
-    Vec expm1_series(Vec)
+    Vec exp_series(Vec, real stretch, real factor)
+    Vec expm1_series(Vec, real stretch, real factor)
     Vec atanh_series(Vec)
     Vec tail_numerator(Vec)
     Vec tail_denominator(Vec)
@@ -37,37 +37,50 @@ cdef inline real exp_ceiling() noexcept nogil:
     return (INFINITE_EXPONENT + 0.25) * M_LN2
 
 
-cdef inline Vec to_steps(Vec x) noexcept nogil:
-    return mul_add(x, M_LOG2E, ROUNDER)
+# These take the exponential of rate * x. The rate is a power of two or its negative, which folds
+# into the constants and so costs nothing.
+
+cdef inline Vec to_steps(real rate, Vec x) noexcept nogil:
+    return mul_add(x, rate * M_LOG2E, ROUNDER)
 
 
-cdef inline Vec remainder_of(Vec x, Vec steps, Care care) noexcept nogil:
-    """r in x = n ln 2 + r."""
+cdef inline Vec remainder_of(real rate, Vec x, Vec steps, Care care) noexcept nogil:
+    """r in rate * x = n ln 2 + rate * r."""
     cdef Vec n = steps - ROUNDER
-    cdef Vec r = mul_add(n, -LN2_HIGH, x)
+    cdef Vec r = mul_add(n, -LN2_HIGH / rate, x)
     if care == PRECISE or not HAS_FMA:
-        r = mul_add(n, -LN2_LOW, r)
+        r = mul_add(n, -LN2_LOW / rate, r)
     return r
 
 
-cdef inline Vec exp_in_range(Vec x, Care care) noexcept nogil:
-    """exp(x) = 2^n exp(r), for x from the floor to the ceiling."""
-    cdef Vec steps = to_steps(x)
-    cdef Vec r = remainder_of(x, steps, care)
+cdef inline Vec exp_in_range(real rate, Vec x, Care care) noexcept nogil:
+    """2^n exp(rate * r), for rate * x from the floor to the ceiling."""
+    cdef Vec steps = to_steps(rate, x)
+    cdef Vec r = remainder_of(rate, x, steps, care)
     cdef Vec power = lookup(POWERS, steps)
-    cdef Vec excess = r * exp_series(r)
+    cdef Vec excess = r * exp_series(r, rate, rate)
     if care == PRECISE:
-        excess = mul_add(r, exp_series(r), lookup(POWER_ERRORS, steps))
+        excess = mul_add(r, exp_series(r, rate, rate), lookup(POWER_ERRORS, steps))
     return scale(mul_add(power, excess, power), steps)
 
 
+cdef inline Vec expm1_in_range(real rate, Vec x) noexcept nogil:
+    """2^n expm1(rate * r) + (2^n - 1), from the floor up to overflow; rough above 0."""
+    cdef Vec steps = to_steps(rate, x)
+    cdef Vec r = remainder_of(rate, x, steps, ROUGH)
+    cdef Vec power = scale(lookup(POWERS, steps), steps)
+    cdef Vec rest = mul_add(r * r, expm1_series(r, rate, rate * rate), lookup(POWER_ERRORS, steps))
+    cdef Vec excess = r + rest if rate == 1 else mul_add(r, rate, rest)
+    return mul_add(power, excess, power - 1)
+
+
+cdef inline Vec decay(real rate, Vec x, Care care) noexcept nogil:
+    """exp(-rate * x) for rate * x above minus the ceiling."""
+    return exp_in_range(-rate, minimum(-exp_floor() / rate, x), care)
+
+
 cdef inline Vec exp_nonpositive(Vec x, Care care) noexcept nogil:
-    return exp_in_range(maximum(exp_floor(), x), care)
-
-
-cdef inline Vec decay(Vec x, Care care) noexcept nogil:
-    """exp(-x) for x above minus the ceiling. Negated last, x needs no operation to negate it."""
-    return exp_in_range(-minimum(-exp_floor(), x), care)
+    return exp_in_range(1, maximum(exp_floor(), x), care)
 
 
 cdef inline Vec exp(Vec x, Care care) noexcept nogil:
@@ -76,20 +89,11 @@ cdef inline Vec exp(Vec x, Care care) noexcept nogil:
 
 cdef inline Vec logistic_denominator(Vec x, Care care) noexcept nogil:
     """1 + exp(-x)"""
-    return 1 + decay(maximum(-exp_ceiling(), x), care)
-
-
-cdef inline Vec expm1_in_range(Vec x) noexcept nogil:
-    """exp(x) - 1 = 2^n expm1(r) + (2^n - 1), from the floor up to overflow; rough above 0."""
-    cdef Vec steps = to_steps(x)
-    cdef Vec r = remainder_of(x, steps, ROUGH)
-    cdef Vec power = scale(lookup(POWERS, steps), steps)
-    cdef Vec excess = r + mul_add(r * r, expm1_series(r), lookup(POWER_ERRORS, steps))
-    return mul_add(power, excess, power - 1)
+    return 1 + decay(1, maximum(-exp_ceiling(), x), care)
 
 
 cdef inline Vec expm1(Vec x) noexcept nogil:
-    return expm1_in_range(maximum(exp_floor(), x))
+    return expm1_in_range(1, maximum(exp_floor(), x))
 
 
 cdef inline Vec log1p_unit(Vec x) noexcept nogil:

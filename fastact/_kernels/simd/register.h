@@ -136,7 +136,12 @@ PRIMITIVE Reals mul_add(Reals a, Reals b, Reals c) {
 
 PRIMITIVE Reals magnitude(Reals a) { return (Reals)((Words)a & ~SIGN); }
 PRIMITIVE Reals with_sign(Reals a, Reals b) {
+#if defined(__AVX512F__)
+    constexpr int PICK_BITS = 0xD8;  // the second operand's where the third is set
+    return (Reals)_mm512_ternarylogic_epi32((__m512i)a, (__m512i)b, (__m512i)splat(-0.0), PICK_BITS);
+#else
     return (Reals)(((Words)a & ~SIGN) | ((Words)b & SIGN));
+#endif
 }
 
 // For a positive normal a = mantissa * 2^exponent with the mantissa in [1, 2).

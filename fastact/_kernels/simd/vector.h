@@ -85,10 +85,12 @@ template <int Terms>
 struct Polynomial {
     real coefficients[Terms];  // constant term first
 
-    PRIMITIVE Vec operator()(const Vec& x) const {
-        Vec sum = coefficients[Terms - 1];
+    // factor * P(stretch * x). Constant powers of two fold into the coefficients exactly.
+    PRIMITIVE Vec operator()(const Vec& x, real stretch = 1, real factor = 1) const {
+        _Pragma("GCC unroll 32") for (int k = 1; k < Terms; k++) factor *= stretch;
+        Vec sum = coefficients[Terms - 1] * factor;
         _Pragma("GCC unroll 32") for (int k = Terms - 2; k >= 0; k--)
-            sum = mul_add(sum, x, coefficients[k]);
+            sum = mul_add(sum, x, coefficients[k] * (factor /= stretch));
         return sum;
     }
 };
