@@ -17,6 +17,8 @@ import report
 from cases import SUITES
 from workers import Worker
 
+CLOSE = 1.2  # below this ratio noise could pick the winner, so both get two more rounds
+
 
 def check_same_job(case, answers):
     """Guards against timing the wrong thing; it is no test of accuracy."""
@@ -45,6 +47,9 @@ def run_suite(name, threads, pattern):
             check_same_job(case, answers)
             times = {library: answer[0] for library, answer in answers.items()}
             cell = report.Cell(name, case, threads, times)
+            if cell.ratio < CLOSE:
+                for library in [cell.peer, suite.libraries[0]] * 2:
+                    times[library] = min(times[library], workers[library].time(case)[0])
             print(cell, flush=True)
             yield cell
 

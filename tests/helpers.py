@@ -195,10 +195,11 @@ def assert_same_result(call, got, expected):
         return assert_same_bits(got, expected)
     for a, b in zip(as_tuple(got), as_tuple(expected), strict=True):
         assert a.dtype.newbyteorder("=") == b.dtype
+        assert a.shape == b.shape
         tolerance = float(ml_dtypes.finfo(b.dtype).eps) * (1 if b.itemsize == 2 else 32)
         a, b = a.astype(np.float64), b.astype(np.float64)
         size = np.abs(b[np.isfinite(b)]).max(initial=0)
-        np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance * size, strict=True)
+        np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance * size)
 
 
 @contextmanager

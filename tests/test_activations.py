@@ -74,7 +74,7 @@ def test_backward_matches_finite_differences(name):
 @every_activation
 def test_bias_is_added_first(name, dtype):
     forward, backward = getattr(fa, name), getattr(fa, name + "_backward")
-    for shape in [(5,), (700, 3), (9, 128), (3, 2, 301), (2, 5000)]:
+    for shape in [(5,), (700, 3), (9, 128), (3, 2, 301), (2, 5000), (701, 256), (2, 99, 333)]:
         x, grad, bias = normal(shape, dtype), normal(shape, dtype, 1), normal(shape[-1], dtype, 2)
         assert_same_bits(forward(x, bias=bias), forward(x + bias))
         assert_same_bits(backward(grad, x=x, bias=bias), backward(grad, x=x + bias))

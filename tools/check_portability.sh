@@ -41,7 +41,8 @@ clang() {
 
 serial() {
     # Like Apple's clang, this compiler refuses -fopenmp.
-    printf '#!/bin/sh\ncase "$*" in *-fopenmp*) exit 1;; esac\nexec c++ "$@"\n' > "$work/c++"
+    printf '#!/bin/sh\ncase "$*" in *-fopenmp*) exit 1;; esac\nexec %s "$@"\n' "${CXX:-c++}" \
+        > "$work/c++"
     chmod +x "$work/c++"
     CC=$work/c++ CXX=$work/c++ build_and_use
     grep "has no OpenMP" "$work/build.log"
@@ -65,7 +66,8 @@ old-cpus() {
     for pair in Nehalem:baseline Haswell:avx2; do
         emulate "qemu-x86_64 -cpu ${pair%:*},check=off" "$(python -c 'import sys; print(sys.executable)')"
         expect "$work/python" "info['isa'] == info['available_isas'][-1] == '${pair#*:}'"
-        "$work/python" -P -m pytest -n auto tests/test_known_faults.py "$@"
+        "$work/python" -P -m pytest -n auto tests/test_known_faults.py \
+            tests/test_arrays.py::test_bits_do_not_depend_on_the_{position,alignment} "$@"
     done
 }
 
