@@ -116,7 +116,9 @@ def test_a_million_calls_leak_neither_memory_nor_references():
                     refusals += 1
         assert refusals == rounds * len(refused)
         gc.collect()
-        watched = (x, half, keep, labels, out, beta, both, x.dtype, half.dtype, None, True)
+        watched = (x, half, keep, labels, out, beta, both, x.dtype, half.dtype)
+        if sys.version_info < (3, 12):  # later they are immortal, and their counts mean nothing
+            watched += (None, True)
         return resident_bytes(), sys.getallocatedblocks(), *map(sys.getrefcount, watched)
 
     before = run(1000)
