@@ -9,6 +9,7 @@ from .floats cimport FloatState, enter_kernels, finish_stores, leave_kernels
 
 cdef extern from * nogil:
     """
+    #include <time.h>  // Python.h leaves it out from 3.13 on
     #ifdef __linux__
     #include <sys/syscall.h>
     #include <unistd.h>
