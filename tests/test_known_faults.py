@@ -9,7 +9,14 @@ import numpy as np
 import pytest
 
 import fastact as fa
-from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, run_script
+from helpers import (
+    SAMPLE_CALLS,
+    assert_same_bits,
+    exactly_threads,
+    for_each,
+    run_script,
+    with_oracle,
+)
 from reference.errors import Curve, assert_within
 
 INF, NAN = np.inf, np.nan
@@ -54,6 +61,22 @@ def test_float32_values(function, x, expected):
 def test_gelu_keeps_its_digits_in_the_negative_tail():
     x, exact = np.float32([-5.5, -10]), np.array([-1.04442594e-7, -7.61985302e-23])
     assert_within(fa.gelu(x), exact, Curve("gelu", "value").allowed(x, exact), np.float32)
+
+
+def test_the_slope_of_mish_does_not_cancel_below_its_zero():
+    x = np.float32([-2.05285716])
+    exact = Curve("mish", "slope").exact(x)
+    assert_within(slope("mish")(x), exact, Curve("mish", "slope").allowed(x, exact), np.float32)
+
+
+@with_oracle
+def test_selu_overflows_where_its_exact_result_does(dtype):
+    last = np.finfo(dtype).max / dtype.type(1.0507009873554805)
+    x = last + np.arange(-8, 9, dtype=dtype) * np.spacing(last)
+    with np.errstate(over="ignore"):
+        overflows = np.isinf(Curve("selu", "value").exact(x).astype(dtype))
+    assert 0 < overflows.sum() < len(x)
+    np.testing.assert_array_equal(np.isinf(fa.selu(x)), overflows)
 
 
 def test_tanh_stays_within_one():

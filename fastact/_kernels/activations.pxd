@@ -130,7 +130,11 @@ cdef inline real selu_depth() noexcept nogil:
 
 
 cdef inline Vec selu(Vec x, Parameters p) noexcept nogil:
-    return select(x > 0, selu_scale() * x, selu_depth() * expm1(x))
+    # The scale rounded to a real would make the last finite result overflow.
+    cdef Vec right = mul_add(x, 0.0507009873554804934193349852946, x)
+    if not HAS_FMA:  # the product may then underflow alone
+        right = select(x < 1, selu_scale() * x, right)
+    return select(x > 0, right, selu_depth() * expm1(x))
 
 
 cdef inline Vec selu_slope(Vec x, Parameters p) noexcept nogil:
@@ -315,8 +319,9 @@ cdef inline Vec mish(Vec x, Parameters p) noexcept nogil:
 
 
 cdef inline Vec mish_slope(Vec x, Parameters p) noexcept nogil:
-    x = clamp(x, exp_floor(), 30)
-    cdef Vec e = exp_in_range(1, x, ROUGH)
-    cdef Vec n = mul_add(e, e, e + e)
-    cdef Vec d = n + 2
-    return (n + (4 * x) * mul_add(e, e, e) / d) / d
+    """Over one denominator, so that nothing cancels below -2. It is 1 beyond 22."""
+    cdef Vec u = maximum(exp_floor(), x)
+    cdef Vec e = exp_in_range(1, u, ROUGH)
+    cdef Vec cubic = mul_add(e, mul_add(e, e + 4, mul_add(u, 4, 6)), mul_add(u, 4, 4))
+    cdef Vec d = mul_add(e, e + 2, 2)
+    return select(x > 22, 1, e * cubic / (d * d))
