@@ -83,6 +83,7 @@ def speedups():
 
     x = np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
     out = x.copy()
+    time.sleep(1)  # OpenBLAS's threads spin for a while after NumPy's import
 
     def speedup(function, measure):
         times = []
