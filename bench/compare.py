@@ -49,7 +49,8 @@ def run_suite(name, threads, pattern):
             cell = report.Cell(name, case, threads, times)
             if cell.ratio < CLOSE:
                 for library in [cell.peer, suite.libraries[0]] * 2:
-                    times[library] = min(times[library], workers[library].time(case)[0])
+                    again = workers[library].time(case)[0]
+                    cell.seconds[library] = min(cell.seconds[library], again)
             print(cell, flush=True)
             yield cell
 

@@ -9,6 +9,7 @@ import warnings
 
 import numpy as np
 
+from cases import GATED_UNITS
 from timing import seconds
 
 AVX2_ONLY = {  # ONNX Runtime has no such switch, and keeps AVX-512
@@ -21,12 +22,14 @@ AVX2_ONLY = {  # ONNX Runtime has no such switch, and keeps AVX-512
 }
 
 
-def fingerprint(result):
-    """Enough of a result to see that two libraries did the same job, however they part it."""
+def fingerprint(case, result):
+    """Enough of a result to see that two libraries did the same job."""
     parts = result if isinstance(result, tuple) else (result,)
+    if case.function in GATED_UNITS:  # a single gradient holds the value's half first
+        parts = parts[::-1]
     parts = [np.asarray(part.double() if hasattr(part, "double") else part) for part in parts]
     firsts = [part[(0,) * (part.ndim - 1)] if part.ndim else part[None] for part in parts]
-    return np.sort(np.concatenate([first.astype(np.float64) for first in firsts]))
+    return np.concatenate([first.astype(np.float64) for first in firsts])
 
 
 def serve(connection, library, threads):
@@ -37,7 +40,7 @@ def serve(connection, library, threads):
         try:
             times, marks = [], []
             for form in module.forms(case, case.arrays(), threads):
-                marks.append(fingerprint(form()))
+                marks.append(fingerprint(case, form()))
                 times.append(seconds(form))
             connection.send((min(times), marks) if times else None)
         except Exception:
