@@ -9,7 +9,8 @@ work=$(mktemp -d)
 chmod a+x "$work"  # apt downloads as another user
 trap 'rm -rf "$work"' EXIT
 # What the suite needs, apart from the optional libraries.
-TEST_NEEDS=(hypothesis ml_dtypes mpmath pytest pytest-xdist scipy threadpoolctl)
+read -ra TEST_NEEDS < <(python -c 'import sys, tomllib
+print(*tomllib.load(sys.stdin.buffer)["tool"]["cibuildwheel"]["test-requires"])' < pyproject.toml)
 
 # From an sdist, so that no object file of another compiler is reused.
 build_wheel() {

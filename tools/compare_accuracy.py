@@ -63,17 +63,13 @@ def worst(curve, got, exact):
     if got is None:
         return ""
     ulps = errors.error(got, exact, X.dtype) / bounds.ulp(exact, X.dtype)
-    ulps[(np.abs(exact) < 1e-35) & (np.abs(got) < 1e-35)] = 0
-    if curve.kind == "slope" and curve.name in bounds.CROSSING:
-        ulps[(X > -2) & (X < 0)] = 0
+    negligible = curve.negligible(X.dtype)
+    ulps[(np.abs(exact) < negligible) & (np.abs(got) < negligible)] = 0
+    ulps[curve.near_crossing(X)] = 0
     largest = ulps.max()
-    return (
-        "inf or NaN"
-        if np.isinf(largest)
-        else f"{largest:.1f}"
-        if largest < 1000
-        else f"{largest:.0e}"
-    )
+    if np.isinf(largest):
+        return "inf or NaN"
+    return f"{largest:.1f}" if largest < 1000 else f"{largest:.0e}"
 
 
 def main():

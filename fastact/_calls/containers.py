@@ -64,11 +64,7 @@ def reduce_container(function: Function, x: Any, sides: Arguments, options: Argu
 def _call_unlabelled(function: Function, x: Any, sides: Arguments, options: Arguments) -> Any:
     axis = options.get("axis", -1)
     if _is_xarray(x):
-        axis = (
-            tuple(_axis_number(x, a) for a in axis)
-            if isinstance(axis, tuple)
-            else _axis_number(x, axis)
-        )
+        axis = _axis_number(x, axis)
     if "axis" in options:
         options = {**options, "axis": axis}
     # Only the softmax family's sides broadcast; the others are vectors along one axis.
@@ -78,6 +74,8 @@ def _call_unlabelled(function: Function, x: Any, sides: Arguments, options: Argu
 
 
 def _axis_number(x: Any, axis: Any) -> Any:
+    if isinstance(axis, tuple):
+        return tuple(_axis_number(x, each) for each in axis)
     return x.get_axis_num(axis) if isinstance(axis, str) else axis
 
 

@@ -75,9 +75,11 @@ class Curve:
                 share = np.fmax(share, np.abs(self.exact(moved, x.dtype) - exact))
             for corner in ACTIVATIONS[self.name].corners(**self.stored(x.dtype)):
                 share[np.abs(wide - corner) <= reach] = 0
-        if self.kind == "slope" and self.name in bounds.CROSSING:
-            share[(x > -2) & (x < 0)] += bounds.CROSSING_EPS * bounds.eps(x.dtype)
+        share[self.near_crossing(x)] += bounds.CROSSING_EPS * bounds.eps(x.dtype)
         return share
+
+    def near_crossing(self, x):
+        return (self.kind == "slope" and self.name in bounds.CROSSING) & (x > -2) & (x < 0)
 
     def allowed(self, x, exact):
         return self.ulps * bounds.ulp(exact, x.dtype) + self.slack(x, exact)
