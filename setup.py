@@ -23,7 +23,7 @@ KERNEL_FLAGS = ["-Wno-uninitialized", "-DCYTHON_INLINE=inline __attribute__((alw
 MACROS = [("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
 HEADERS = [str(path) for path in Path("fastact").rglob("*.h")]
-USES_OPENMP = {"fastact._engine.team", "fastact._engine.policy"}
+USES_OPENMP = {"fastact._threads.pools"}
 
 
 def extension(name: str, source: Path, flags: list[str]) -> Extension:

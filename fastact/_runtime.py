@@ -3,7 +3,8 @@
 import operator
 from typing import TypedDict
 
-from ._engine import builds, policy
+from ._engine import builds
+from ._threads import limits, pools
 from ._version import __version__
 
 
@@ -16,17 +17,17 @@ class Info(TypedDict):
 
 
 def set_num_threads(n: int) -> None:
-    """Use at most n threads, in calls from any Python thread. No other library is affected."""
+    """Use at most n threads, in every Python thread. A lower limit of OpenMP's still holds."""
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"n must be an integer, not {type(n).__name__}")
-    if not 1 <= n <= policy.MAX_THREADS:
-        raise ValueError(f"n must be from 1 to {policy.MAX_THREADS}, not {n}")
-    policy.set_limit(operator.index(n))
+    if not 1 <= n <= limits.MAX_THREADS:
+        raise ValueError(f"n must be from 1 to {limits.MAX_THREADS}, not {n}")
+    limits.set_limit(operator.index(n))
 
 
 def get_num_threads() -> int:
     """The most threads that a call from this thread may use. Small calls use fewer."""
-    return policy.get_limit()
+    return limits.get_limit()
 
 
 def info() -> Info:
@@ -39,6 +40,6 @@ def info() -> Info:
         "version": __version__,
         "isa": builds.isa,
         "available_isas": list(builds.available_isas),
-        "openmp": policy.HAS_OPENMP,
+        "openmp": pools.HAS_OPENMP,
         "num_threads": get_num_threads(),
     }

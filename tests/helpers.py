@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import fastact as fa
-from fastact._engine import policy
+from fastact._threads import team
 from reference.activations import ACTIVATIONS, GATED_UNITS
 
 ROOT = Path(__file__).parents[1]
@@ -203,15 +203,12 @@ def assert_same_result(call, got, expected):
 
 
 @contextmanager
-def exactly_threads(count):
-    before = fa.get_num_threads()
-    fa.set_num_threads(count)
-    policy.set_adaptive(False)
+def exactly_threads(count, pool="openmp"):
+    before = team.force(count, pool)
     try:
         yield
     finally:
-        policy.set_adaptive(True)
-        fa.set_num_threads(before)
+        team.force(*before)
 
 
 def python(*arguments, timeout=120, check=True, **variables):

@@ -1,32 +1,84 @@
+"""Real threads. No test depends on a timing: test_thread_policy.py simulates those."""
+
 import os
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 import threadpoolctl
 
 import fastact as fa
-from fastact._engine import host, policy
-from helpers import SAMPLE_CALLS, assert_same_bits, exactly_threads, for_each, normal, run_script
+from fastact._threads import host, team
+from helpers import (
+    SAMPLE_CALLS,
+    assert_same_bits,
+    exactly_threads,
+    for_each,
+    normal,
+    plain_malloc,
+    python,
+    run_script,
+)
 
 OPENMP = fa.info()["openmp"]
+# NumPy's wheels keep their OpenBLAS in this folder.
+OPENBLAS = sys.platform == "linux" and any(
+    "numpy.libs" in library["filepath"] and library["num_threads"] > 1
+    for library in threadpoolctl.threadpool_info()
+)
 needs_teams = pytest.mark.skipif(not OPENMP or sys.platform != "linux", reason="OpenMP on Linux")
 needs_two_cores = pytest.mark.skipif(fa.get_num_threads() < 2, reason="one core")
-# Counts the threads that a call adds to a process in which nothing else has started any.
-COUNTING = """
-import os
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+needs_openblas = pytest.mark.skipif(not OPENBLAS, reason="no OpenBLAS pool")
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="no PyTorch")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+
+PRELUDE = """
+import os, threading, time
 import numpy as np
 import fastact as fa
-x = np.zeros(1 << 24, np.float32)
-def team(x=x):
-    before = len(os.listdir("/proc/self/task"))
+from fastact._threads import limits, team
+x = np.linspace(-5, 5, 1 << 21, dtype=np.float32)
+out, right = x.copy(), np.logaddexp(0, x)
+def pools_of_a_call():
+    before = team.launches()
+    fa.softplus(x, out=out)
+    return [pool for pool, count in team.launches().items() if count > before[pool]]
+def is_right():
+    return np.allclose(fa.softplus(x), right)
+def comes_to_use(pools, between=lambda: None):
+    "A busy machine may delay a team, but not for good."
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        between()
+        if set(pools_of_a_call()) & set(pools.split()):
+            return is_right()
+    return False
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+def team_size(x=np.zeros(1 << 24, np.float32)):
+    "In a process that has started no pool."
+    before = thread_count()
     fa.softplus(x)
-    return len(os.listdir("/proc/self/task")) - before + 1
+    return thread_count() - before + 1
+def in_child(check):
+    if (child := os.fork()) == 0:
+        import signal
+        signal.alarm(60)
+        os._exit(0 if check() else 1)
+    return os.waitpid(child, 0)[1] == 0
+def in_thread(function):
+    from concurrent.futures import ThreadPoolExecutor
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
 """
+
+
+def run(script, before="", blas_threads=1, **variables):
+    source = f"{before}\nexec({PRELUDE!r})\nif True:\n        {script.strip()}"
+    return run_script(source, OPENBLAS_NUM_THREADS=str(blas_threads), **variables)
 
 
 @for_each(SAMPLE_CALLS)
@@ -42,35 +94,105 @@ def test_bits_do_not_depend_on_the_thread_count(call, shape):
 
 
 @needs_teams
+@needs_two_cores
+@pytest.mark.parametrize(
+    "pool", [pytest.param("blas", marks=needs_openblas), pytest.param("torch", marks=needs_torch)]
+)
+def test_bits_do_not_depend_on_the_pool(pool):
+    if pool == "torch":
+        import torch  # noqa: F401
+    np.ones((200, 200)) @ np.ones((200, 200))  # restarts a pool that a fork has ended
+    for call in SAMPLE_CALLS:
+        for shape in [(3, 70_001), (301, 527)]:
+            arrays = call.arrays(shape)
+            with exactly_threads(1):
+                expected = call(*arrays)
+            before = team.launches()[pool]
+            with exactly_threads(7, pool):
+                assert_same_bits(call(*arrays), expected)
+        assert team.launches()[pool] > before, call
+
+
+@needs_teams
 def test_teams_are_real_and_scale_with_the_work():
-    script = COUNTING + "fa.set_num_threads(64); print(team(x[:20_000]) <= 2, team() > 2)"
-    assert run_script(script) == "True True"
-    script = (
-        COUNTING + "fa.set_num_threads(7); fa._engine.policy.set_adaptive(False); print(team())"
-    )
-    assert run_script(script) == "7"
+    script = "print(team_size(x[:20_000]) <= 2, team_size() > 2)"
+    assert run(script, OMP_NUM_THREADS="64") == "True True"
+    assert run("team.force(7); print(team_size())") == "7"
 
 
-def test_the_planned_size_grows_slowly_to_the_limit():
-    for awake in (False, True):
-        sizes = [policy.planned_size(10**power, 48, awake) for power in range(3, 11)]
-        assert sizes == sorted(sizes)
-        assert (sizes[0], sizes[-1]) == (1, 48)
-    assert policy.planned_size(20_000, 64, True) == 2
-    assert policy.planned_size(20_000, 64, False) == 1
+@needs_teams
+@needs_two_cores
+@needs_openblas
+def test_a_call_uses_the_pool_that_is_awake():
+    script = """
+        a = np.ones((256, 256))
+        print(comes_to_use("blas", lambda: a @ a))
+        time.sleep(0.3)
+        print(comes_to_use("openmp", lambda: time.sleep(0.2)))
+    """
+    assert run(script, blas_threads=2).split() == ["True", "True"]
+
+
+@needs_teams
+@needs_two_cores
+@needs_openblas
+def test_a_call_does_not_queue_behind_a_product_of_another_thread():
+    script = """
+        a, done = np.ones((1500, 1500)), threading.Event()
+        def multiply():
+            while not done.is_set():
+                a @ a
+        threading.Thread(target=multiply).start()
+        time.sleep(0.3)
+        pools = {pool for _ in range(200) for pool in pools_of_a_call()}
+        done.set()
+        print("blas" in pools)
+    """
+    assert run(script, blas_threads=2) == "False"
+
+
+@needs_teams
+@needs_two_cores
+@needs_torch
+@pytest.mark.parametrize("before", ["import torch", ""], ids=["torch first", "torch after"])
+def test_beside_pytorch(before):
+    script = """
+        import torch
+        from threadpoolctl import ThreadpoolController
+        torch.set_num_threads(2)
+        a = torch.ones(256, 256)
+        runtimes = ThreadpoolController().select(user_api="openmp")  # with one, the pools are one
+        assert comes_to_use("torch" if len(runtimes) > 1 else "torch openmp", lambda: a @ a)
+
+        assert not limits.set_torch_calling(True)
+        assert not in_thread(lambda: limits.set_torch_calling(True))
+        torch.set_num_threads(3)
+        assert (fa.get_num_threads(), pools_of_a_call(), is_right()) == (3, ["torch"], True)
+        assert in_child(lambda: pools_of_a_call() == ["torch"] and a.exp().sum() > 0)
+        fa.set_num_threads(1)
+        assert (fa.get_num_threads(), pools_of_a_call(), torch.get_num_threads()) == (1, [], 3)
+
+        fa.set_num_threads(2)
+        torch.set_num_threads(1)
+        for calling in (True, False):
+            limits.set_torch_calling(calling)
+            assert (fa.get_num_threads(), pools_of_a_call()) == (1, [])
+        print("done")
+    """
+    assert run(script, before) == "done"
 
 
 @needs_teams
 @pytest.mark.parametrize(("value", "expected"), [("1", 1), ("3", 3), ("3,2", 3)])
 def test_omp_num_threads_sets_the_default(value, expected):
-    script = COUNTING + "print(fa.get_num_threads(), team())"
-    assert run_script(script, OMP_NUM_THREADS=value) == f"{expected} {expected}"
+    script = "print(fa.get_num_threads(), team_size())"
+    assert run(script, OMP_NUM_THREADS=value) == f"{expected} {expected}"
 
 
 @needs_teams
 def test_affinity_sets_the_default():
-    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
-    assert run_script(pin + COUNTING + "print(fa.get_num_threads(), team())") == "1 1"
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    assert run("print(fa.get_num_threads(), team_size())", pin) == "1 1"
 
 
 @pytest.mark.parametrize(
@@ -94,15 +216,15 @@ def test_cgroup_quota(tmp_path, membership, files, expected):
     for name, text in {**files, "proc/self/cgroup": membership}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert host.cpu_quota(tmp_path) == expected
+    assert host.cpu_quota(str(tmp_path)) == expected
 
 
 @needs_teams
 def test_the_quota_sets_the_default():
     script = """
-        import pathlib
-        files = {"/proc/self/cgroup": "0::/", "/sys/fs/cgroup/cpu.max": "50000 100000"}
-        pathlib.Path.read_text = lambda path, **options: files.get(str(path), "")
+        import builtins, io, numpy
+        files = {"/proc/self/cgroup": b"0::/", "/sys/fs/cgroup/cpu.max": b"50000 100000"}
+        builtins.open = lambda path, mode: io.BytesIO(files.get(path, b""))
         import fastact
         print(fastact.get_num_threads())
     """
@@ -110,25 +232,33 @@ def test_the_quota_sets_the_default():
 
 
 @needs_teams
-def test_set_num_threads_holds_for_every_python_thread():
-    with exactly_threads(5), ThreadPoolExecutor(1) as pool:
-        assert pool.submit(fa.get_num_threads).result() == fa.info()["num_threads"] == 5
+@pytest.mark.parametrize("variable", [1, 4])
+def test_the_smallest_limit_holds(variable):
+    script = f"""
+        from threadpoolctl import threadpool_limits
+        with threadpool_limits(1):
+            fa.set_num_threads(2)
+            assert (fa.get_num_threads(), team_size()) == (1, 1)
+        for ours in (1, 3, 8):
+            fa.set_num_threads(ours)
+            assert fa.get_num_threads() == in_thread(fa.get_num_threads) == min(ours, {variable})
+            for theirs in (1, 2, 4):
+                def limited():
+                    with threadpool_limits(theirs, "openmp"):
+                        return fa.get_num_threads()
+                assert limited() == in_thread(limited) == min(ours, theirs)
+        with threadpool_limits(1):  # OpenMP's limit belongs to the thread that sets it
+            assert in_thread(fa.get_num_threads) == {variable}
+            assert in_child(lambda: fa.get_num_threads() == 1) and fa.get_num_threads() == 1
+        print(fa.info()["num_threads"], team_size())
+    """
+    assert run(script, OMP_NUM_THREADS=str(variable)) == f"{variable} {variable}"
 
 
 @pytest.mark.parametrize(("n", "error"), [(0, ValueError), (10**30, ValueError), (2.0, TypeError)])
 def test_a_bad_thread_count_is_refused(n, error):
     with pytest.raises(error, match="n must be"):
         fa.set_num_threads(n)
-
-
-@needs_teams
-def test_threadpoolctl_limits_apply():
-    script = COUNTING + (
-        "import threadpoolctl\n"
-        "with threadpoolctl.threadpool_limits(1): print(fa.get_num_threads(), team())\n"
-        "print(fa.get_num_threads(), team())"
-    )
-    assert run_script(script, OMP_NUM_THREADS="3") == "1 1\n3 3"
 
 
 def test_other_libraries_and_the_environment_are_left_alone():
@@ -146,36 +276,138 @@ def test_other_libraries_and_the_environment_are_left_alone():
     assert run_script(script) == "True"
 
 
-FORKING = """
-import multiprocessing, os
-import numpy as np
-x = np.linspace(-5, 5, 2_000_000)
-def check(_=None):
-    import fastact as fa
-    fa.set_num_threads(2)
-    sums_to_one = np.isclose(fa.softmax(x).sum(), 1)
-    return bool(sums_to_one and np.allclose(fa.softplus(x), np.logaddexp(0, x)))
-{parent}
-if (child := os.fork()) == 0:
-    import signal
-    signal.alarm(60)
-    os._exit(0 if check() else 1)
-assert os.waitpid(child, 0)[1] == 0
-with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(all(pool.map_async(check, range(4)).get(60)))
-"""
-USE_TORCH = "import torch; torch.set_num_threads(2); torch.ones(4_000_000).exp()"
+@needs_teams
+@plain_malloc
+@pytest.mark.parametrize(("megabytes", "sizes"), [(4, [1]), (300, [2, 3, 4])])
+def test_a_call_finishes_on_the_threads_that_memory_allows(megabytes, sizes):
+    script = f"""
+        import resource
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        limit = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (used + ({megabytes} << 20), limit[1]))
+        team.force(16)
+        for _ in range(3):
+            fa.softplus(x, out=out)
+        resource.setrlimit(resource.RLIMIT_AS, limit)
+        assert np.allclose(out, right)
+        print(thread_count())
+    """
+    assert int(run(script, OMP_STACKSIZE="64M", MALLOC_ARENA_MAX="1")) in sizes
+
+
+@needs_teams
+@pytest.mark.parametrize("pool", ["openmp", pytest.param("torch", marks=needs_torch)])
+def test_a_call_finishes_when_no_thread_may_be_started(pool):
+    script = f"""
+        import resource
+        if "{pool}" == "torch":
+            import torch
+        if os.getuid() == 0:  # the limit does not bind root
+            os.setuid(65534)
+        limit = resource.getrlimit(resource.RLIMIT_NPROC)
+        resource.setrlimit(resource.RLIMIT_NPROC, (1, limit[1]))
+        team.force(4, "{pool}")
+        print(pools_of_a_call(), is_right())
+        resource.setrlimit(resource.RLIMIT_NPROC, limit)
+        print(comes_to_use("{pool}", lambda: time.sleep(0.1)))
+    """
+    assert run(script, OMP_NUM_THREADS="2") == "[] True\nTrue"
 
 
 @pytest.mark.parametrize(
-    "parent",
-    ["check()", f"{USE_TORCH}; import fastact", f"import fastact; {USE_TORCH}", USE_TORCH],
-    ids=["fastact", "torch first", "torch after", "fastact only in the child"],
+    ("value", "size"), [("", 0), ("big", 0), ("512", 512 << 10), (" 2 m ", 2 << 20), ("900B", 900)]
 )
-def test_a_forked_child_is_right_and_does_not_hang(parent):
-    if "torch" in parent:
-        pytest.importorskip("torch")
-    assert run_script(FORKING.format(parent=parent), timeout=150) == "True"
+def test_the_stack_size_is_read_as_openmp_reads_it(monkeypatch, value, size):
+    monkeypatch.setenv("OMP_STACKSIZE", value)
+    monkeypatch.delenv("GOMP_STACKSIZE", raising=False)
+    assert host.requested_stack() == size
+
+
+@needs_teams
+def test_the_widest_teams_start_from_a_small_stack():
+    script = """
+        threading.stack_size(max(1 << 16, os.sysconf("SC_THREAD_STACK_MIN")))
+        for size, pool in [(2, "blas"), (2, "openmp"), (100, "openmp")]:
+            team.force(size, pool)
+            print(in_thread(lambda: is_right() and np.isclose(fa.softmax(x).sum(), 1)))
+    """
+    assert run(script, blas_threads=2).split() == ["True"] * 3
+
+
+@needs_teams
+@needs_two_cores
+def test_children_get_their_threads(tmp_path):
+    (tmp_path / "program.py").write_text(
+        f"""{PRELUDE}
+import multiprocessing
+if __name__ == "__main__":
+    assert comes_to_use("openmp")
+    print(in_child(lambda: comes_to_use("openmp") and in_child(lambda: comes_to_use("openmp"))))
+    for method in ("fork", "forkserver"):
+        assert comes_to_use("openmp")
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(pool.apply_async(comes_to_use, ["openmp"]).get(60))
+"""
+    )
+    assert python(tmp_path / "program.py", OPENBLAS_NUM_THREADS="1").stdout.split() == ["True"] * 3
+
+
+@needs_fork
+@needs_torch
+def test_a_child_can_use_pytorch_after_a_team():
+    script = """
+        def use_torch():
+            import torch
+            torch.set_num_threads(2)
+            return torch.ones(4_000_000).exp().sum() > 0 and is_right()
+        team.force(2)
+        print(is_right(), in_child(use_torch))
+    """
+    assert run(script) == "True True"
+
+
+@needs_fork
+@needs_torch
+def test_a_child_does_not_wait_for_a_pool_that_pytorch_left():
+    script = f"""
+        import os, signal, torch
+        torch.set_num_threads(2)
+        for imported in (False, True):
+            if imported:
+                import fastact
+            torch.ones(4_000_000).exp()
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                exec({PRELUDE!r})
+                team.force(2)
+                os._exit(0 if is_right() and in_child(is_right) else 1)
+            print(os.waitpid(child, 0)[1])
+    """
+    assert run_script(script).split() == ["0", "0"]
+
+
+@needs_teams
+@needs_openblas
+def test_a_fork_or_an_exit_may_come_while_openblas_is_borrowed():
+    script = """
+        a, turn, called = np.ones((200, 200)), threading.Lock(), threading.Event()
+        team.force(2, "blas")
+        def call_forever():
+            while True:
+                with turn:
+                    called.clear()
+                    a @ a  # restarts the pool; a fork now would hang with or without fastact
+                while pools_of_a_call():
+                    called.set()
+        threading.Thread(target=call_forever, daemon=True).start()
+        for _ in range(3):
+            called.wait()
+            with turn:
+                assert in_child(is_right)
+                called.clear()
+        print(called.wait())
+    """
+    assert run(script, blas_threads=2, timeout=60) == "True"
 
 
 def test_calls_from_many_python_threads_are_right():
@@ -189,20 +421,33 @@ def test_calls_from_many_python_threads_are_right():
 @needs_teams
 @needs_two_cores
 def test_busy_python_threads_do_not_each_start_a_team():
-    script = COUNTING + (
-        "import threading\n"
-        "fa.set_num_threads(2)\n"
-        "barrier, most = threading.Barrier(8), []\n"
-        "def work():\n"
-        "    barrier.wait()\n"
-        "    for _ in range(3): fa.softplus(x)\n"
-        "    most.append(len(os.listdir('/proc/self/task')))\n"
-        "    barrier.wait()\n"
-        "workers = [threading.Thread(target=work) for _ in range(8)]\n"
-        "[w.start() for w in workers], [w.join() for w in workers]\n"
-        "print(max(most) - 9)"
-    )
-    assert int(run_script(script)) <= 2  # the first to arrive, and the last to leave
+    script = """
+        fa.set_num_threads(2)
+        barrier, most, x = threading.Barrier(8), [], np.zeros(1 << 24, np.float32)
+        def work():
+            barrier.wait()
+            for _ in range(3):
+                fa.softplus(x, out=x)
+            most.append(sum(team.launches().values()))
+        workers = [threading.Thread(target=work) for _ in range(8)]
+        [w.start() for w in workers], [w.join() for w in workers]
+        print(sum(count > 0 for count in most))
+    """
+    assert int(run(script)) <= 2  # the first to arrive, and the last to leave
+
+
+@needs_teams
+@needs_two_cores
+def test_idle_threads_cost_no_team_and_the_census_opens_no_file():
+    script = """
+        import sys
+        done, opened = threading.Event(), []
+        for _ in range(500):
+            threading.Thread(target=done.wait, daemon=True).start()
+        sys.addaudithook(lambda event, _: event in ("open", "os.listdir") and opened.append(event))
+        print(comes_to_use("openmp", lambda: time.sleep(0.03)), opened)
+    """
+    assert run(script) == "True []"
 
 
 def test_the_gil_is_released():
@@ -224,20 +469,3 @@ def test_the_gil_is_released():
         worker.join()
     finally:
         sys.setswitchinterval(interval)
-
-
-@pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="Linux")
-def test_the_census_sees_a_running_thread():
-    x, stop = np.zeros(1 << 22), threading.Event()
-    others = set(map(int, os.listdir("/proc/self/task")))
-    assert host.running_threads(others) == 0
-
-    def work():
-        while not stop.is_set():
-            np.sin(x)
-
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(work)
-        counts = [time.sleep(0.002) or host.running_threads(others) for _ in range(50)]
-        stop.set()
-    assert max(counts) == 1

@@ -1,7 +1,7 @@
 from .._kernels.interface cimport STREAMS, Outcome, Tile, add_exactly
+from .._threads.team cimport Team
 from .plan cimport Plan
 from .staging cimport Stage
-from .team cimport Team
 
 
 cdef enum:

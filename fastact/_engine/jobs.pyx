@@ -3,10 +3,9 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
+from .._threads.team cimport finish_call, share_out, start_call, team_size
 from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, finish_stores, leave_kernels
-from .policy cimport finish_call, start_call, team_size
 from .staging cimport lay_out_stages, stages_bytes
-from .team cimport share_out
 
 
 cdef enum:

@@ -19,7 +19,7 @@ from .staging cimport (
     ALIGNMENT, TILE_BYTES, Span, Stage, Window, aligned, bind, slots_of, staged_itemsize,
     write_back,
 )
-from .team cimport share_out
+from .._threads.team cimport share_out
 
 
 cdef enum:
