@@ -1,38 +1,37 @@
-"""A stand-in for `torch.nn.functional`: the same names and signatures, on fastact's kernels.
+"""PyTorch on fastact: after `enable()`, every model's CPU activations run on fastact's kernels.
 
-CPU tensors are used where they lie, with autograd. A call that fastact cannot serve, or would serve
-more slowly, goes to PyTorch's own function, and so does every name that is not listed here.
+This module also has the fused calls that PyTorch lacks. Any other name is `torch.nn.functional`'s.
 """
 
+import sys
 from typing import Any
 
-import torch.nn.functional
+import torch
 
-from ._activations import STAND_INS, geglu, geglu_tanh, gelu, glu, prelu, reglu, softplus, swiglu
-from ._routing import always_fastact
-from ._rows import binary_cross_entropy_with_logits, cross_entropy, log_softmax, logsumexp, softmax
-from .modules import swap_activations
-
-globals().update(STAND_INS)
+from ._backend import OPERATORS, always_fastact, call_counts, disable, enable
+from ._gated import geglu, geglu_tanh, reglu, swiglu
+from ._softmax import log_softmax, logsumexp, softmax
+from ._swap import swap_activations
 
 __all__ = [
+    "OPERATORS",
     "always_fastact",
-    "binary_cross_entropy_with_logits",
-    "cross_entropy",
+    "call_counts",
+    "disable",
+    "enable",
     "geglu",
     "geglu_tanh",
-    "gelu",
-    "glu",
     "log_softmax",
     "logsumexp",
-    "prelu",
     "reglu",
     "softmax",
-    "softplus",
     "swap_activations",
     "swiglu",
 ]
-__all__ += STAND_INS
+
+# Models that were pickled with fastact 0.1 look for their classes and functions in these modules.
+sys.modules[f"{__name__}.modules"] = torch.nn
+sys.modules[f"{__name__}._activations"] = sys.modules[f"{__name__}._rows"] = sys.modules[__name__]
 
 
 def __getattr__(name: str) -> Any:

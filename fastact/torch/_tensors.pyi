@@ -1,0 +1,9 @@
+from typing import Any
+
+from torch import Tensor
+
+OLDEST_PYTORCH: str
+
+def is_pytorch_supported() -> bool: ...
+def serves(tensor: Tensor) -> bool: ...
+def as_array(tensor: Tensor) -> Any: ...
