@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import fastact as fa
+from fastact._threads import team
 from helpers import ROOT, python, run_script
 from torch_helpers import (
     F,
@@ -333,3 +334,21 @@ def test_the_example_runs_distilgpt2_on_fastact():
     assert losses == pytest.approx([losses[0]] * 3, rel=1e-4)
     assert losses[0] < 5  # a broken model would be near log(50,257) = 10.8
     assert max(map(float, re.findall(r"within (\S+)", printed))) < 1e-5
+
+
+def test_a_call_uses_pytorchs_threads_and_keeps_to_its_limit():
+    before, x = torch.get_num_threads(), tensor(2000, 1000)
+    try:
+        torch.set_num_threads(1)
+        with reaching("mish"):
+            launches = team.launches()
+            alone = F.mish(x)
+            assert team.launches() == launches
+            torch.set_num_threads(2)
+            if fa.get_num_threads() < 2:
+                pytest.skip("needs two threads")
+            for _ in range(5):
+                assert torch.equal(F.mish(x), alone)
+    finally:
+        torch.set_num_threads(before)
+    assert [pool for pool, count in team.launches().items() if count > launches[pool]] == ["torch"]
