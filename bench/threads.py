@@ -1,6 +1,6 @@
 """Threads in real programs: between matrix products, back to back, and beside a busy core.
 
-    python bench/threads.py [products] [imports] [torch] [windows]
+    python bench/threads.py [products] [crowded] [imports] [torch] [windows]
 
 Every figure is a speed-up: the time with fastact on one thread over that with its default threads.
 Each row has a fresh process, in which the two take turns so that drift hits both alike.
@@ -102,13 +102,16 @@ def window_speedups(name):
     x = np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
     steps = [partial(getattr(fa, name), x, out=x.copy())]
 
+    default = fa.get_num_threads()
+
+    def times(threads, windows):
+        fa.set_num_threads(threads)
+        return [mean_seconds(steps, 0.1) for _ in range(windows)]
+
     def speedups(windows):
         """The default threads have their windows in one run, as they would in a program."""
-        default = fa.get_num_threads()
-        fa.set_num_threads(1)
-        one = np.median([mean_seconds(steps, 0.1) for _ in range(3)])
-        fa.set_num_threads(default)
-        return np.array([one / mean_seconds(steps, 0.1) for _ in range(windows)])
+        before, run, after = times(1, 3), times(default, windows), times(1, 3)
+        return np.median(before + after) / np.ravel(run)
 
     idle = speedups(20)
     with busy_core():
@@ -121,6 +124,12 @@ def window_speedups(name):
 def products():
     rows = [[name, *in_fresh_process(layer_speedups, ["fastact"], name)] for name in FUNCTIONS]
     return table(["between NumPy's products", *LAYER_NAMES], rows)
+
+
+def crowded():
+    with busy_core():
+        row = ["one core busy", *in_fresh_process(layer_speedups, ["fastact"], "gelu")]
+    return table(["`gelu` between NumPy's products", *LAYER_NAMES], [row])
 
 
 def imports():
@@ -150,6 +159,6 @@ def windows():
 
 
 if __name__ == "__main__":
-    for section in (products, imports, torch, windows):
+    for section in (products, crowded, imports, torch, windows):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             print(section(), flush=True)

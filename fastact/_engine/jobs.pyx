@@ -9,7 +9,7 @@ from .staging cimport lay_out_stages, stages_bytes
 
 
 cdef enum:
-    BATCH_WORK = 8_000  # nanoseconds
+    BATCH_WORK = 1_500  # nanoseconds
     MAX_BATCHES = 32
     STACK_BYTES = 12_000  # spares small calls an allocation
 

@@ -50,7 +50,8 @@ cdef inline Py_ssize_t do_batch(const Loop* loop, int worker, Py_ssize_t batch) 
 cdef void work(void* context, int worker) noexcept nogil:
     """A thread starts on the same range in every call, so its cache stays warm.
 
-    Then it helps the others, whose cores may be slower or shared.
+    Then it helps its neighbours, whose cores may be slower, shared, or further from the data.
+    Looking at one costs a cache miss, so the less work a thread has, the fewer it looks at.
     """
     cdef Loop loop = (<Run*>context).loop
     cdef Shift* shifts = (<Run*>context).shifts
@@ -62,7 +63,7 @@ cdef void work(void* context, int worker) noexcept nogil:
     if loop.batches == 1:
         done = do_batch(&loop, worker, worker)
     else:
-        for turn in range(loop.size):
+        for turn in range(min(loop.size, loop.batches)):
             owner = (worker + turn) % loop.size
             batch = take(&shifts[owner].next_batch)
             while batch < loop.batches:

@@ -22,7 +22,7 @@ cdef enum:
     TRIAL_CREDIT = 500_000  # forgives a wake-up
     FIRST_WAIT = 10_000_000
     LONGEST_WAIT = 1_000_000_000
-    WAIT_PER_LOSS = 64  # so trials that keep failing take under 2% of the time
+    WAIT_PER_LOSS = 128  # so trials that keep failing take about 1% of the time
     TRIAL = 100_000_000  # a loss this soon after the ceiling moved has the same cause as the last
 
 
@@ -47,9 +47,9 @@ cdef bint may_share(int64_t work, int64_t gap) noexcept nogil:
     return size_for(work, 2, awake_cost(work, gap)) > 1
 
 
-cdef int size_in_torch(int64_t work, int limit) noexcept nogil:
+cdef int size_in_torch(int64_t work, int64_t gap, int limit) noexcept nogil:
     """PyTorch keeps its pool awake, and its own operators would take every thread of it."""
-    return max(1, min(work // WARM_THREAD, limit))
+    return max(1, min(work // awake_cost(work, gap), limit))
 
 
 cdef inline bint is_dense(const Situation* call) noexcept nogil:
@@ -119,7 +119,7 @@ cdef void settle(History* history, int64_t time, int width, int64_t gain) noexce
         return
     cdef int64_t loss = TRIAL_CREDIT - history.credit
     if time + gain < history.ceiling_moved + TRIAL:
-        history.wait = min(4 * history.wait, WAIT_PER_LOSS * loss, <int64_t>LONGEST_WAIT)
+        history.wait = min(8 * history.wait, WAIT_PER_LOSS * loss, <int64_t>LONGEST_WAIT)
     else:
         history.wait = FIRST_WAIT
     history.ceiling = max(1, width // 2)

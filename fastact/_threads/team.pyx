@@ -25,7 +25,7 @@ from .policy cimport (
     size_in_torch,
 )
 from .pools cimport end_pools, enter_child, find_torch, muster
-from .system cimport at_fork, before_unloading, now, per_thread, sched_yield
+from .system cimport ThreadId, at_fork, before_unloading, now, per_thread, sched_yield, this_thread
 
 POOL_NAMES = ("blas", "torch", "openmp")
 
@@ -37,18 +37,19 @@ cdef struct Caller:
     int64_t launches[<int>POOLS]
 
 
-cdef atomic[bint] locked
+cdef atomic[ThreadId] lock_holder
 cdef atomic[int] calls_under_way, forced_size, forced_pool
 cdef History history = no_history()
 cdef int64_t imported = now()
 
 
 cdef inline bint try_lock() noexcept nogil:
-    return not locked.exchange(True)
+    cdef ThreadId nobody = 0
+    return lock_holder.compare_exchange_strong(nobody, this_thread())
 
 
 cdef void unlock() noexcept nogil:
-    locked.store(False)
+    lock_holder.store(0)
 
 
 cdef Choice adapt(int64_t work, int64_t last_call) except *:
@@ -74,7 +75,7 @@ cdef int team_size(int64_t work) except -1:
         caller.choice = Choice(forced, size, size)
     elif in_torch:
         limit = get_limit()
-        caller.choice = Choice(TORCH, size_in_torch(work, limit), limit)
+        caller.choice = Choice(TORCH, size_in_torch(work, now() - caller.last_call, limit), limit)
     else:
         caller.choice = adapt(work, caller.last_call)
     return caller.choice.size
@@ -122,7 +123,7 @@ cdef void finish_call(const Team* team) noexcept nogil:
 
 cdef void await_team() noexcept nogil:
     """OpenBLAS ends its threads at a fork and at exit, and hangs if they are at work."""
-    while not try_lock():
+    while not try_lock() and lock_holder.load() != this_thread():  # a signal handler may exit
         sched_yield()
 
 
