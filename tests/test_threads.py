@@ -249,7 +249,7 @@ def test_the_smallest_limit_holds(variable):
                 assert limited() == in_thread(limited) == min(ours, theirs)
         with threadpool_limits(1):  # OpenMP's limit belongs to the thread that sets it
             assert in_thread(fa.get_num_threads) == {variable}
-            assert in_child(lambda: fa.get_num_threads() == 1) and fa.get_num_threads() == 1
+            assert in_child(is_right) and fa.get_num_threads() == 1
         print(fa.info()["num_threads"], team_size())
     """
     assert run(script, OMP_NUM_THREADS=str(variable)) == f"{variable} {variable}"
