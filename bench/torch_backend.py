@@ -79,7 +79,7 @@ def print_table(header, rows):
 
 
 def operator_calls(x):
-    grad, half = torch.randn_like(x), torch.randn_like(x[:, ::2])
+    grad = torch.randn_like(x)
     y, log_y, buffer = x.softmax(-1), x.log_softmax(-1), (-x.abs()).exp()
     calls = {
         "gelu": partial(F.gelu, x),
@@ -98,9 +98,8 @@ def operator_calls(x):
         "log_sigmoid_backward": partial(aten.log_sigmoid_backward.default, grad, x, buffer),
         "sigmoid": partial(torch.sigmoid, x),
         "tanh": partial(torch.tanh, x),
-        "glu": partial(F.glu, x),
-        "glu_backward": partial(aten.glu_backward.default, half, x, -1),
         "_softmax": partial(torch.softmax, x, -1),
+        "_safe_softmax": partial(aten._safe_softmax.default, x, -1),
         "_softmax_backward_data": partial(aten._softmax_backward_data, grad, y, -1, x.dtype),
         "_log_softmax": partial(torch.log_softmax, x, -1),
         "_log_softmax_backward_data": partial(

@@ -144,6 +144,15 @@ def test_training_takes_the_same_steps():
     assert_same_both_ways(train, "_log_softmax", "gelu_backward", "log_sigmoid_backward")
 
 
+def test_attention_with_dropout_and_a_row_that_is_all_masked():
+    def attend(x):
+        torch.manual_seed(0)
+        keep = torch.ones(5, 5, dtype=torch.bool).tril(-1)
+        return F.scaled_dot_product_attention(x, x, x, keep, dropout_p=0.1)
+
+    assert_same_both_ways(lambda: with_gradient(attend, X[None, None] / 2), "_safe_softmax")
+
+
 def test_channels_last():
     model = nn.Sequential(nn.Conv2d(3, 4, 1), nn.SiLU(True), nn.AdaptiveAvgPool2d(1), nn.Mish())
     x = tensor(2, 3, 4, 5).to(memory_format=torch.channels_last)
@@ -192,6 +201,13 @@ def test_checkpointing(reentrant):
 def test_torchscript():
     for convert in torch.jit.script, lambda model: torch.jit.trace(model, -X):
         assert_same_both_ways(lambda: with_gradient(convert(network()), X), *REACHED)  # noqa: B023
+
+
+def test_torchscript_takes_the_module_for_functional():
+    def function(x):
+        return ft.log_softmax(ft.softmax(ft.gelu(x), 1), dim=0)
+
+    torch.testing.assert_close(torch.jit.script(function)(X), function(X))
 
 
 def test_exported_and_compiled_graphs():

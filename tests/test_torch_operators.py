@@ -62,6 +62,7 @@ ARGUMENTS = {
         ["_softmax_backward_data", "_log_softmax_backward_data"],
         lambda grad, x: [grad, x, -1, x.dtype],
     ),
+    "_safe_softmax": lambda grad, x: [x, -1],
     "logsumexp": lambda grad, x: [x, [-1], True],
 }
 every_operator = pytest.mark.parametrize("operator", ft.OPERATORS)
@@ -213,7 +214,9 @@ def test_arguments_that_are_unusual_or_wrong():
     assert_same_outcomes(runs)
 
 
-WITH_OUT = [operator for operator in ft.OPERATORS if operator != "mish_backward"]
+WITH_OUT = [
+    operator for operator in ft.OPERATORS if operator not in ("mish_backward", "_safe_softmax")
+]
 
 
 @pytest.mark.parametrize("operator", WITH_OUT)
@@ -245,8 +248,18 @@ def test_an_awkward_out_is_treated_as_pytorch_treats_it(operator):
             lambda x, memory: x,
             lambda x, memory: memory[1:].view(3, 4),
             lambda x, memory: torch.empty(4).expand(3, 4),
+            lambda x, memory: memory[:12].view(4, 3).T,
         ]
     assert_same_outcomes([partial(run, choose) for choose in choices])
+
+
+def test_out_may_lie_between_the_inputs_elements():
+    def run():
+        both = tensor(5, 8)
+        torch.sigmoid(both[:, :4], out=both[:, 4:])
+        return both
+
+    assert_same_both_ways(run, "sigmoid")
 
 
 IN_PLACE = {

@@ -105,6 +105,12 @@ def normaliser(function: Callable[..., Any]) -> SameShape:
     return by_rows(normalise)
 
 
+@by_rows
+def safe_softmax(out: Array, x: Array, dim: int, dtype: Any = None) -> Any:
+    """Unfused attention's softmax, in which a row of -inf gives zeros, as it does in fastact."""
+    return fastact.softmax(x, dim, out=out) if dtype is None and -x.ndim <= dim < x.ndim else None
+
+
 def normaliser_backward(function: Callable[..., Any]) -> SameShape:
     def backward(out: Array, grad: Array, y: Array, dim: int, input_dtype: Any) -> Any:
         if input_dtype.itemsize != y.itemsize or not -y.ndim <= dim < y.ndim:
@@ -146,6 +152,7 @@ COMPUTE: dict[str, Callable[..., Tensor | None]] = {
     "sigmoid": SameShape(lambda out, x: fastact.sigmoid(x, out=out)),
     "tanh": SameShape(lambda out, x: fastact.tanh(x, out=out)),
     "_softmax": normaliser(fastact.softmax),
+    "_safe_softmax": safe_softmax,
     "_softmax_backward_data": normaliser_backward(fastact.softmax_backward),
     "_log_softmax": normaliser(fastact.log_softmax),
     "_log_softmax_backward_data": normaliser_backward(fastact.log_softmax_backward),

@@ -153,6 +153,10 @@ def log_softmax(
     return normalise(fused_log_softmax, x, dim, temperature, bias, where)
 
 
+# TorchScript has no optional keyword-only arguments, and takes these in their place.
+vars(softmax)["__prepare_scriptable__"] = lambda: F.softmax
+vars(log_softmax)["__prepare_scriptable__"] = lambda: F.log_softmax
+
 # Both take the reduced axes as kept, with length 1.
 fused_logsumexp = CustomOperator(
     "logsumexp(Tensor x, int[] dims) -> Tensor",

@@ -94,13 +94,15 @@ cdef inline void pointwise_strides(const DLTensor* inputs, int count, int64_t* s
         preserved_strides(inputs, count, strides)
 
 
-cdef inline int64_t extent(const DLTensor* tensor) noexcept:
-    """The bytes from the start of the first element to the end of the last."""
-    cdef int64_t elements = 1
+cdef inline int64_t dense_bytes(const DLTensor* tensor) noexcept:
+    """The size of its memory if that has no gaps, or else 0."""
+    cdef int order[MAX_AXES]
+    cdef int64_t size = tensor.bits // 8
     cdef int axis
     for axis in range(tensor.ndim):
-        elements += (tensor.shape[axis] - 1) * tensor.strides[axis]
-    return elements * (tensor.bits // 8)
+        size *= tensor.shape[axis]
+    memory_order(tensor, 1, order)
+    return size if are_dense(tensor, 1, order) else 0
 
 
 cdef inline bint may_overlap_itself(const DLTensor* tensor) noexcept:
@@ -118,13 +120,15 @@ cdef inline bint may_overlap_itself(const DLTensor* tensor) noexcept:
 
 
 cdef inline bint is_plain_output(const DLTensor* out, const DLTensor* inputs, int count) noexcept:
-    """Whether each input is the output itself, or lies apart from it."""
+    """False if PyTorch might refuse it. That looks for partial overlap in dense tensors only."""
     cdef const DLTensor* other
+    cdef int64_t out_size = dense_bytes(out), size
     cdef int k
     for k in range(count):
         other = &inputs[k]
         if other.data == out.data and are_alike(other, out) and same_strides(other, out.strides):
             continue
-        if other.data < out.data + extent(out) and out.data < other.data + extent(other):
+        size = dense_bytes(other)
+        if size and out_size and other.data < out.data + out_size and out.data < other.data + size:
             return False
     return not may_overlap_itself(out)

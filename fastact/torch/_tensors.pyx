@@ -37,7 +37,7 @@ cdef enum:  # DLPack's type codes
     BRAIN_FLOAT = 4
     BOOLEAN = 6
 
-OLDEST_PYTORCH = "2.10"  # the first with this interface
+OLDEST_PYTORCH = "2.10"  # 2.9 lacks this interface
 
 
 def is_pytorch_supported():
