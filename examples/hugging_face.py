@@ -8,7 +8,6 @@ The first run downloads distilbert/distilgpt2 (350 MB, Apache 2.0) from Hugging 
 import copy
 import time
 
-import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import fastact.torch
