@@ -19,7 +19,7 @@ if sysconfig.get_platform().endswith("x86_64"):
 
 FLAGS = ["-std=c++17", "-O2", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-ffp-contract=off"]
 # GCC 12 warns of its own intrinsics, and of the parts of a cursor that a kernel does not use.
-KERNEL_FLAGS = ["-Wno-uninitialized", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+KERNEL_FLAGS = ["-Wno-uninitialized", "-fno-trapping-math", "-fno-strict-aliasing", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 MACROS = [("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
 HEADERS = [str(path) for path in Path("fastact").rglob("*.h")]
@@ -43,21 +43,23 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
     return built
 
 
-def bundle(table: str, isa: str) -> int:
-    """Registers per Vec. Row kernels need some for their sums, and SSE2 some for its copies."""
-    return 4 if table == "tile" and isa != "baseline" else 2
+def table(name: str, isa: str, bits: int) -> Extension:
+    # Registers per Vec. Row kernels need some for their sums, and SSE2 some for its copies.
+    bundle = 4 if name == "item" and isa != "baseline" else 2
+    flags = [*ISAS[isa], *KERNEL_FLAGS, f"-DFASTACT_BITS={bits}", f"-DBUNDLE={bundle}"]
+    return extension(
+        f"fastact._kernels.{name}_{isa}_float{bits}",
+        Path(f"fastact/_kernels/{name}_table.pyx"),
+        [*flags, "-O3"] if name == "copy" else flags,
+    )
 
 
 def extensions() -> list[Extension]:
     kernels = [
-        extension(
-            f"fastact._kernels.{table}_{isa}_float{bits}",
-            Path(f"fastact/_kernels/{table}_table.pyx"),
-            [*flags, *KERNEL_FLAGS, f"-DFASTACT_BITS={bits}", f"-DBUNDLE={bundle(table, isa)}"],
-        )
-        for table in ("tile", "panel")
-        for bits in (32, 64)
-        for isa, flags in ISAS.items()
+        table(name, isa, bits)
+        for name, precisions in {"item": (32, 64), "row": (32, 64), "copy": (32,)}.items()
+        for bits in precisions
+        for isa in ISAS
     ]
     others = [
         extension(".".join(source.with_suffix("").parts), source, ["-O3", "-fno-plt"])

@@ -29,8 +29,6 @@ from ._activations import (
     log_sigmoid_backward,
     mish,
     mish_backward,
-    prelu,
-    prelu_backward,
     relu,
     relu6,
     relu6_backward,
@@ -66,6 +64,7 @@ from ._losses import (
     cross_entropy,
     cross_entropy_with_grad,
 )
+from ._prelu import prelu, prelu_backward
 from ._runtime import (
     get_num_threads,
     info,

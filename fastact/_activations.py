@@ -1,18 +1,17 @@
 """The elementwise activations and their backward passes.
 
-`f(x, bias=b)` is `f(x + b)` in one pass, for a vector b along the last axis. `f_backward` returns
-`grad * f'(x)` from exactly one of `x=`, the forward input, and `y=`, the forward output. `out` may
-be any input, and is returned.
+`f(x, bias=b)` is `f(x + b)` in one pass, for a b that broadcasts to x. `f_backward` returns
+`grad * f'(x)` from exactly one of `x=`, the forward input, and `y=`, the forward output. Where f is
+constant it returns 0, whatever `grad` holds. `out` may be any input, and is returned.
 """
 
 from numpy.typing import ArrayLike
 
-from ._calls import prelu as _prelu
-from ._calls.activation import Activation
-from ._calls.parameters import Domain
+from ._description import NONNEGATIVE, NONZERO, NUMBER, POSITIVE, Parameter
+from ._families import activation
 from ._typing import Array, Number, Result
 
-_relu, _relu_backward = Activation("relu", cost=0.8, from_y=True).passes
+_relu, _relu_backward = activation("relu")
 
 
 def relu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -40,7 +39,7 @@ def relu_backward(
     return _relu_backward(grad, x, y, bias, out)
 
 
-_relu6, _relu6_backward = Activation("relu6", cost=0.8, from_y=True).passes
+_relu6, _relu6_backward = activation("relu6")
 
 
 def relu6(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -68,9 +67,9 @@ def relu6_backward(
     return _relu6_backward(grad, x, y, bias, out)
 
 
-_leaky_relu, _leaky_relu_backward = Activation(
-    "leaky_relu", cost=0.9, from_y=Domain.NONNEGATIVE, negative_slope=Domain.FINITE
-).passes
+_leaky_relu, _leaky_relu_backward = activation(
+    "leaky_relu", Parameter("negative_slope"), y_needs=NONNEGATIVE
+)
 
 
 def leaky_relu(
@@ -109,9 +108,7 @@ def leaky_relu_backward(
     return _leaky_relu_backward(grad, x, y, bias, out, negative_slope)
 
 
-_elu, _elu_backward = Activation(
-    "elu", cost=1.6, from_y=Domain.POSITIVE, alpha=Domain.FINITE
-).passes
+_elu, _elu_backward = activation("elu", Parameter("alpha"), y_needs=POSITIVE)
 
 
 def elu(
@@ -144,9 +141,7 @@ def elu_backward(
     return _elu_backward(grad, x, y, bias, out, alpha)
 
 
-_celu, _celu_backward = Activation(
-    "celu", cost=1.7, from_y=Domain.POSITIVE, alpha=Domain.NONZERO
-).passes
+_celu, _celu_backward = activation("celu", Parameter("alpha", NONZERO), y_needs=POSITIVE)
 
 
 def celu(
@@ -181,7 +176,7 @@ def celu_backward(
     return _celu_backward(grad, x, y, bias, out, alpha)
 
 
-_selu, _selu_backward = Activation("selu", cost=1.7, from_y=True).passes
+_selu, _selu_backward = activation("selu")
 
 
 def selu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -209,7 +204,7 @@ def selu_backward(
     return _selu_backward(grad, x, y, bias, out)
 
 
-_sigmoid, _sigmoid_backward = Activation("sigmoid", cost=1.7, from_y=True).passes
+_sigmoid, _sigmoid_backward = activation("sigmoid")
 
 
 def sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -241,7 +236,7 @@ def sigmoid_backward(
     return _sigmoid_backward(grad, x, y, bias, out)
 
 
-_log_sigmoid, _log_sigmoid_backward = Activation("log_sigmoid", cost=3.2, from_y=True).passes
+_log_sigmoid, _log_sigmoid_backward = activation("log_sigmoid")
 
 
 def log_sigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -269,7 +264,7 @@ def log_sigmoid_backward(
     return _log_sigmoid_backward(grad, x, y, bias, out)
 
 
-_tanh, _tanh_backward = Activation("tanh", cost=2.2, from_y=True).passes
+_tanh, _tanh_backward = activation("tanh")
 
 
 def tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -299,7 +294,7 @@ def tanh_backward(
     return _tanh_backward(grad, x, y, bias, out)
 
 
-_softsign, _softsign_backward = Activation("softsign", cost=1.0, from_y=True).passes
+_softsign, _softsign_backward = activation("softsign")
 
 
 def softsign(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -327,7 +322,7 @@ def softsign_backward(
     return _softsign_backward(grad, x, y, bias, out)
 
 
-_hardsigmoid, _hardsigmoid_backward = Activation("hardsigmoid", cost=0.9, from_y=True).passes
+_hardsigmoid, _hardsigmoid_backward = activation("hardsigmoid")
 
 
 def hardsigmoid(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -355,9 +350,7 @@ def hardsigmoid_backward(
     return _hardsigmoid_backward(grad, x, y, bias, out)
 
 
-_softplus, _softplus_backward = Activation(
-    "softplus", cost=3.2, from_y=True, beta=Domain.POSITIVE
-).passes
+_softplus, _softplus_backward = activation("softplus", Parameter("beta", POSITIVE))
 
 
 def softplus(
@@ -390,9 +383,11 @@ def softplus_backward(
     return _softplus_backward(grad, x, y, bias, out, beta)
 
 
-_hardtanh, _hardtanh_backward = Activation(
-    "hardtanh", cost=0.8, from_y=True, min_val=Domain.BOUND, max_val=Domain.BOUND
-).passes
+_hardtanh, _hardtanh_backward = activation(
+    "hardtanh",
+    Parameter("min_val", NUMBER, rounded=True),
+    Parameter("max_val", NUMBER, rounded=True, at_least="min_val"),
+)
 
 
 def hardtanh(
@@ -431,7 +426,7 @@ def hardtanh_backward(
     return _hardtanh_backward(grad, x, y, bias, out, min_val, max_val)
 
 
-_gelu, _gelu_backward = Activation("gelu", cost=2.7, from_y=False).passes
+_gelu, _gelu_backward = activation("gelu")
 
 
 def gelu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -463,7 +458,7 @@ def gelu_backward(
     return _gelu_backward(grad, x, y, bias, out)
 
 
-_gelu_tanh, _gelu_tanh_backward = Activation("gelu_tanh", cost=2.3, from_y=False).passes
+_gelu_tanh, _gelu_tanh_backward = activation("gelu_tanh")
 
 
 def gelu_tanh(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -495,7 +490,7 @@ def gelu_tanh_backward(
     return _gelu_tanh_backward(grad, x, y, bias, out)
 
 
-_silu, _silu_backward = Activation("silu", cost=1.8, from_y=False).passes
+_silu, _silu_backward = activation("silu")
 
 
 def silu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -525,7 +520,7 @@ def silu_backward(
     return _silu_backward(grad, x, y, bias, out)
 
 
-_mish, _mish_backward = Activation("mish", cost=2.3, from_y=False).passes
+_mish, _mish_backward = activation("mish")
 
 
 def mish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -555,7 +550,7 @@ def mish_backward(
     return _mish_backward(grad, x, y, bias, out)
 
 
-_hardswish, _hardswish_backward = Activation("hardswish", cost=1.0, from_y=False).passes
+_hardswish, _hardswish_backward = activation("hardswish")
 
 
 def hardswish(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
@@ -583,34 +578,3 @@ def hardswish_backward(
     array([-0.1667,  0.6667,  1.    ])
     """
     return _hardswish_backward(grad, x, y, bias, out)
-
-
-def prelu(
-    x: ArrayLike, weight: ArrayLike, *, axis: int | None = None, out: Array | None = None
-) -> Result:
-    """x above 0, and weight * x elsewhere: one slope, or one for each index along `axis`.
-
-    For a slope per index, `axis` defaults to the last up to two dimensions. Above that it is
-    required, because PyTorch would mean axis 1 and JAX the last.
-
-    >>> prelu([[-2, -2], [3, 3]], [0.5, 0.25])
-    array([[-1. , -0.5],
-           [ 3. ,  3. ]])
-    """
-    return _prelu.forward(x, weight, axis, out)
-
-
-def prelu_backward(
-    grad: ArrayLike,
-    *,
-    x: ArrayLike,
-    weight: ArrayLike,
-    axis: int | None = None,
-    out: Array | None = None,
-) -> tuple[Result, Result]:
-    """(grad_x, grad_weight) of `prelu`; `out` receives grad_x. At 0 the slope is the weight.
-
-    >>> prelu_backward([1, 1], x=[-2, 3], weight=[0.5, 0.25])
-    (array([0.5, 1. ]), array([-2.,  0.]))
-    """
-    return _prelu.backward(grad, x, weight, axis, out)

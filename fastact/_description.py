@@ -63,6 +63,7 @@ class Operand(NamedTuple):
     blocks: int = 1  # so many arrays of its shape, side by side on the last axis
     otherwise: "Operand | None" = None  # what the argument is if it does not have this shape
     stream: str = ""  # the kernel's name for it, if that is another
+    missing: str = ""  # what to say if it is None
 
 
 class Parameter(NamedTuple):

@@ -7,10 +7,10 @@ of one array, `gate=h[:, :n], value=h[:, n:]`, run at full speed. A backward pas
 
 from numpy.typing import ArrayLike
 
-from ._calls.gated import GatedUnit
-from ._typing import Array, Result
+from ._families import gated_unit
+from ._typing import Array, Pair, Result
 
-_glu = GatedUnit("glu", "sigmoid", cost=2.3)
+_glu, _glu_backward = gated_unit("glu")
 
 
 def glu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -19,21 +19,21 @@ def glu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Resul
     >>> glu(gate=[-1, 2], value=[3, 3]).round(4)
     array([0.8068, 2.6424])
     """
-    return _glu.forward(gate, value, out)
+    return _glu(gate, value, out)
 
 
 def glu_backward(
     grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
-) -> tuple[Result, Result]:
+) -> Pair:
     """(grad * value * sigmoid'(gate), grad * sigmoid(gate)).
 
     >>> [each.round(4) for each in glu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
     [array([0.5898, 0.315 ]), array([0.2689, 0.8808])]
     """
-    return _glu.backward(grad, gate, value, out)
+    return _glu_backward(grad, gate, value, out)
 
 
-_swiglu = GatedUnit("swiglu", "silu", cost=2.4)
+_swiglu, _swiglu_backward = gated_unit("swiglu")
 
 
 def swiglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -42,21 +42,21 @@ def swiglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Re
     >>> swiglu(gate=[-1, 2], value=[3, 3]).round(4)
     array([-0.8068,  5.2848])
     """
-    return _swiglu.forward(gate, value, out)
+    return _swiglu(gate, value, out)
 
 
 def swiglu_backward(
     grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
-) -> tuple[Result, Result]:
+) -> Pair:
     """(grad * value * silu'(gate), grad * silu(gate)).
 
     >>> [each.round(4) for each in swiglu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
     [array([0.217 , 3.2724]), array([-0.2689,  1.7616])]
     """
-    return _swiglu.backward(grad, gate, value, out)
+    return _swiglu_backward(grad, gate, value, out)
 
 
-_geglu = GatedUnit("geglu", "gelu", cost=3.3)
+_geglu, _geglu_backward = gated_unit("geglu")
 
 
 def geglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -65,21 +65,21 @@ def geglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Res
     >>> geglu(gate=[-1, 2], value=[3, 3]).round(4)
     array([-0.476 ,  5.8635])
     """
-    return _geglu.forward(gate, value, out)
+    return _geglu(gate, value, out)
 
 
 def geglu_backward(
     grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
-) -> tuple[Result, Result]:
+) -> Pair:
     """(grad * value * gelu'(gate), grad * gelu(gate)).
 
     >>> [each.round(4) for each in geglu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
     [array([-0.2499,  3.2557]), array([-0.1587,  1.9545])]
     """
-    return _geglu.backward(grad, gate, value, out)
+    return _geglu_backward(grad, gate, value, out)
 
 
-_geglu_tanh = GatedUnit("geglu_tanh", "gelu_tanh", cost=2.9)
+_geglu_tanh, _geglu_tanh_backward = gated_unit("geglu_tanh")
 
 
 def geglu_tanh(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -88,21 +88,21 @@ def geglu_tanh(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -
     >>> geglu_tanh(gate=[-1, 2], value=[3, 3]).round(4)
     array([-0.4764,  5.8638])
     """
-    return _geglu_tanh.forward(gate, value, out)
+    return _geglu_tanh(gate, value, out)
 
 
 def geglu_tanh_backward(
     grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
-) -> tuple[Result, Result]:
+) -> Pair:
     """(grad * value * gelu_tanh'(gate), grad * gelu_tanh(gate)).
 
     >>> [each.round(4) for each in geglu_tanh_backward([1, 1], gate=[-1, 2], value=[3, 3])]
     [array([-0.2489,  3.2583]), array([-0.1588,  1.9546])]
     """
-    return _geglu_tanh.backward(grad, gate, value, out)
+    return _geglu_tanh_backward(grad, gate, value, out)
 
 
-_reglu = GatedUnit("reglu", "relu", cost=1.4)
+_reglu, _reglu_backward = gated_unit("reglu")
 
 
 def reglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Result:
@@ -111,15 +111,15 @@ def reglu(*, gate: ArrayLike, value: ArrayLike, out: Array | None = None) -> Res
     >>> reglu(gate=[-1, 2], value=[3, 3]).round(4)
     array([0., 6.])
     """
-    return _reglu.forward(gate, value, out)
+    return _reglu(gate, value, out)
 
 
 def reglu_backward(
     grad: ArrayLike, *, gate: ArrayLike, value: ArrayLike, out: tuple[Array, Array] | None = None
-) -> tuple[Result, Result]:
+) -> Pair:
     """(grad * value * relu'(gate), grad * relu(gate)).
 
     >>> [each.round(4) for each in reglu_backward([1, 1], gate=[-1, 2], value=[3, 3])]
     [array([0., 3.]), array([0., 2.])]
     """
-    return _reglu.backward(grad, gate, value, out)
+    return _reglu_backward(grad, gate, value, out)

@@ -7,10 +7,69 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from ._calls import losses as _calls
-from ._typing import Array, Number, Result
+from ._description import (
+    FRACTION,
+    Axis,
+    Description,
+    Domain,
+    Holds,
+    Operand,
+    Option,
+    Output,
+    Parameter,
+    Shape,
+    Walk,
+)
+from ._families import loss
+from ._typing import Array, Number, Pair, Result
 
 Reduction = Literal["mean", "sum", "none"]
+
+_SLACK = 0.001  # for targets that have been rounded, as by resizing a mask
+_LOGITS = Operand("logits", stream="x")
+_CLASS_TARGET = Operand(
+    "target",
+    holds=Holds.NUMBERS,
+    domain=Domain("finite and not negative", -_SLACK),
+    otherwise=Operand("target", Shape.PER_ROW, Holds.INDICES, stream="labels"),
+)
+_cross_entropy, _cross_entropy_with_grad = loss(
+    Description(
+        "cross_entropy",
+        "cross_entropy",
+        (
+            _LOGITS,
+            _CLASS_TARGET,
+            Axis.CLASSES,
+            Operand("weight", Shape.PER_COLUMN, Holds.NUMBERS, optional=True),
+            Option.IGNORE_INDEX,
+            Parameter("label_smoothing", FRACTION),
+            Option.REDUCTION,
+        ),
+        (Output("loss", Shape.PER_ROW, placeable=False, wide=True),),
+        lead="logits",
+        walk=Walk.ROWS,
+    ),
+    with_grad="cross_entropy_with_grad",
+)
+_binary_cross_entropy, _binary_cross_entropy_with_grad = loss(
+    Description(
+        "binary_cross_entropy_with_logits",
+        "binary_cross_entropy",
+        (
+            _LOGITS,
+            Operand(
+                "target", holds=Holds.NUMBERS, domain=Domain("between 0 and 1", -_SLACK, 1 + _SLACK)
+            ),
+            Operand("weight", Shape.BROADCAST, Holds.NUMBERS, optional=True),
+            Operand("pos_weight", Shape.BROADCAST, Holds.NUMBERS, optional=True),
+            Option.REDUCTION,
+        ),
+        (Output("loss", placeable=False, wide=True),),
+        lead="logits",
+    ),
+    with_grad="binary_cross_entropy_with_grad",
+)
 
 
 def cross_entropy(
@@ -25,17 +84,16 @@ def cross_entropy(
 ) -> Result:
     """-log_softmax(logits) at the target classes, as in PyTorch.
 
-    `target` holds class indices (integers), or probabilities (floats, shaped as `logits`). The
-    class `axis` defaults to the last up to two dimensions, and is required above that. `weight`
-    has one number per class; with indices, a mean divides by the weight of the rows that count.
-    Rows whose index is `ignore_index` give 0, and so does a mean of nothing.
+    A `target` shaped as `logits` holds the classes' weights, such as probabilities or counts. One
+    shaped as the rows holds class indices. The class `axis` defaults to the last up to two
+    dimensions, and is required above that. `weight` has one number per class; with indices, a mean
+    divides by the weight of the rows that count. Rows whose index is `ignore_index` give 0, and so
+    does a mean of nothing.
 
     >>> print(cross_entropy([[1, 2], [3, 1]], [1, 0]).round(4))
     0.2201
     """
-    return _calls.cross_entropy(
-        logits, target, axis, weight, ignore_index, label_smoothing, reduction, False, None
-    )
+    return _cross_entropy(logits, target, axis, weight, ignore_index, label_smoothing, reduction)
 
 
 def cross_entropy_with_grad(
@@ -48,17 +106,16 @@ def cross_entropy_with_grad(
     label_smoothing: Number = 0.0,
     reduction: Reduction = "mean",
     out: Array | None = None,
-) -> tuple[Result, Result]:
+) -> Pair:
     """(loss, grad_logits) of `cross_entropy`.
 
     >>> loss, grad = cross_entropy_with_grad([[0, 0]], [1])
     >>> grad
     array([[ 0.5, -0.5]])
     """
-    loss, grad = _calls.cross_entropy(
-        logits, target, axis, weight, ignore_index, label_smoothing, reduction, True, out
+    return _cross_entropy_with_grad(
+        logits, target, axis, weight, ignore_index, label_smoothing, reduction, out
     )
-    return loss, grad
 
 
 def binary_cross_entropy_with_logits(
@@ -76,7 +133,7 @@ def binary_cross_entropy_with_logits(
     >>> binary_cross_entropy_with_logits([0, -120], [1, 1], reduction="none").round(4)
     array([  0.6931, 120.    ])
     """
-    return _calls.binary_cross_entropy(logits, target, weight, pos_weight, reduction, False, None)
+    return _binary_cross_entropy(logits, target, weight, pos_weight, reduction)
 
 
 def binary_cross_entropy_with_grad(
@@ -87,14 +144,11 @@ def binary_cross_entropy_with_grad(
     pos_weight: ArrayLike | None = None,
     reduction: Reduction = "mean",
     out: Array | None = None,
-) -> tuple[Result, Result]:
+) -> Pair:
     """(loss, grad_logits) of `binary_cross_entropy_with_logits`.
 
     >>> loss, grad = binary_cross_entropy_with_grad([0, 0], [1, 0])
     >>> grad
     array([-0.25,  0.25])
     """
-    loss, grad = _calls.binary_cross_entropy(
-        logits, target, weight, pos_weight, reduction, True, out
-    )
-    return loss, grad
+    return _binary_cross_entropy_with_grad(logits, target, weight, pos_weight, reduction, out)

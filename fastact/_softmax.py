@@ -1,24 +1,75 @@
 """softmax, log_softmax and logsumexp, and their backward passes.
 
-The scores are `x / temperature + bias`. `where` is boolean and True keeps an entry; a masked one
-counts as -inf, whatever it holds. `bias` and `where` broadcast to x without being expanded.
-`axis` is an int, a tuple of ints, or None for all.
+The scores are `x / temperature + bias`. `where` is a mask, and True or 1 keeps an entry; any other
+counts as -inf, whatever it holds. `bias` and `where` broadcast to x without being expanded, and
+`temperature` is one number or one per row. `axis` is an int, a tuple of ints, or None for all.
 """
+
+import math
 
 from numpy.typing import ArrayLike
 
-from ._calls import softmax as _calls
-from ._typing import Array, Axes, Number, Result
+from ._calls.binder import bind
+from ._description import (
+    NONNEGATIVE,
+    Axis,
+    Description,
+    Flush,
+    Operand,
+    Option,
+    Output,
+    Shape,
+    Walk,
+)
+from ._families import BIAS, GRAD, TEMPERATURE, WHERE, Function
+from ._typing import Array, Axes, Result
 
-_softmax, _softmax_backward = _calls.softmax.forward, _calls.softmax.backward
-_log_softmax, _log_softmax_backward = _calls.log_softmax.forward, _calls.log_softmax.backward
+_X = Operand("x", padding=-math.inf)
+
+
+def _forward(name: str, *, scratch: bool) -> Function:
+    temperature = TEMPERATURE._replace(domain=NONNEGATIVE)
+    arguments = (_X, Axis.ROWS, temperature, BIAS, WHERE, Option.OUT)
+    return bind(
+        Description(name, name, arguments, walk=Walk.ROWS, flush=Flush.ALL, scratch=scratch)
+    )
+
+
+def _backward(name: str, *, masked_y: float) -> Function:
+    arguments = (GRAD, Operand("y", padding=masked_y), Axis.ROWS, TEMPERATURE, Option.OUT)
+    return bind(Description(name, name, arguments, lead="y", walk=Walk.ROWS))
+
+
+_softmax = _forward("softmax", scratch=True)
+_softmax_backward = _backward("softmax_backward", masked_y=0)
+_log_softmax = _forward("log_softmax", scratch=False)
+_log_softmax_backward = _backward("log_softmax_backward", masked_y=-math.inf)
+_logsumexp = bind(
+    Description(
+        "logsumexp",
+        "logsumexp",
+        (_X, Axis.ROWS, BIAS, WHERE, Option.KEEPDIMS, Option.OUT),
+        (Output("logsumexp", Shape.PER_ROW),),
+        walk=Walk.ROWS,
+        flush=Flush.ALL,
+    )
+)
+_logsumexp_backward = bind(
+    Description(
+        "logsumexp_backward",
+        "logsumexp_backward",
+        (GRAD._replace(shape=Shape.PER_ROW), _X, Axis.ROWS, BIAS, WHERE, Option.OUT),
+        walk=Walk.ROWS,
+        scratch=True,
+    )
+)
 
 
 def softmax(
     x: ArrayLike,
     axis: Axes = -1,
     *,
-    temperature: Number = 1.0,
+    temperature: ArrayLike = 1.0,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
     out: Array | None = None,
@@ -39,7 +90,7 @@ def softmax_backward(
     *,
     y: ArrayLike,
     axis: Axes = -1,
-    temperature: Number = 1.0,
+    temperature: ArrayLike = 1.0,
     out: Array | None = None,
 ) -> Result:
     """y * (grad - sum(y * grad)) / temperature, for the output y of `softmax`.
@@ -56,7 +107,7 @@ def log_softmax(
     x: ArrayLike,
     axis: Axes = -1,
     *,
-    temperature: Number = 1.0,
+    temperature: ArrayLike = 1.0,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
     out: Array | None = None,
@@ -76,7 +127,7 @@ def log_softmax_backward(
     *,
     y: ArrayLike,
     axis: Axes = -1,
-    temperature: Number = 1.0,
+    temperature: ArrayLike = 1.0,
     out: Array | None = None,
 ) -> Result:
     """(grad - exp(y) * sum(grad)) / temperature, for the output y of `log_softmax`.
@@ -103,7 +154,7 @@ def logsumexp(
     >>> logsumexp([[0, 0], [1000, 1000]], axis=1).round(2).tolist()
     [0.69, 1000.69]
     """
-    return _calls.logsumexp(x, axis, bias, where, keepdims, out)
+    return _logsumexp(x, axis, bias, where, keepdims, out)
 
 
 def logsumexp_backward(
@@ -123,4 +174,4 @@ def logsumexp_backward(
     array([[0.5, 0.5],
            [1. , 1. ]])
     """
-    return _calls.logsumexp_backward(grad, x, axis, bias, where, out)
+    return _logsumexp_backward(grad, x, axis, bias, where, out)

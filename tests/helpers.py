@@ -193,6 +193,10 @@ def assert_same_result(call, got, expected):
     """Rows may be summed in another order when their layout changes."""
     if call.elementwise:
         return assert_same_bits(got, expected)
+    assert_close(got, expected)
+
+
+def assert_close(got, expected):
     for a, b in zip(as_tuple(got), as_tuple(expected), strict=True):
         assert a.dtype.newbyteorder("=") == b.dtype
         assert a.shape == b.shape

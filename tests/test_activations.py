@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 import fastact as fa
-from fastact._calls import activation, gated
-from helpers import CALLS, FLOATS, WIDE, assert_same_bits, every_float, normal, with_oracle
+from fastact._description import DESCRIPTIONS
+from helpers import FLOATS, WIDE, assert_same_bits, every_float, normal, with_oracle
 from reference import bounds
 from reference.activations import ACTIVATIONS, GATED_UNITS
 from reference.errors import Curve, assert_within, curves, dense_sample
 
+FLAT = ("relu", "relu6", "hardtanh", "hardsigmoid", "hardswish")
 every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
 
 
@@ -24,11 +25,13 @@ def inputs(dtype, count=30_000):
     return np.concatenate([hard_inputs(dtype), dense_sample(dtype, count, seed=1)])
 
 
-def test_the_tables_cover_every_public_function():
-    assert set(activation.ACTIVATIONS) == set(ACTIVATIONS)
-    assert {name: unit.activation for name, unit in gated.GATED_UNITS.items()} == GATED_UNITS
-    untested = set(fa.__all__) - {call.name for call in CALLS}
-    assert untested == {"__version__", "info", "get_num_threads", "set_num_threads"}
+def test_every_activation_has_a_reference():
+    forwards = [each for each in DESCRIPTIONS if each.kernel + "_backward" in fa.__all__]
+    operands = {each.function: [one.name for one in each.operands] for each in forwards}
+    assert {name for name in operands if operands[name] == ["x", "bias"]} == set(ACTIVATIONS)
+    assert {name for name in operands if operands[name] == ["gate", "value"]} == set(GATED_UNITS)
+    from_y = {each.kernel.removesuffix("_backward_y") for each in DESCRIPTIONS if each.lead == "y"}
+    assert from_y & set(ACTIVATIONS) == {name for name in ACTIVATIONS if ACTIVATIONS[name].slope_y}
 
 
 @with_oracle
@@ -80,6 +83,25 @@ def test_bias_is_added_first(name, dtype):
         assert_same_bits(backward(grad, x=x, bias=bias), backward(grad, x=x + bias))
 
 
+@every_float
+@pytest.mark.parametrize("shape", [(3, 4, 4, 4), (2, 70, 7, 7), (2, 5, 28, 28), (1, 3, 90, 90)])
+def test_a_bias_broadcasts(shape, dtype):
+    x, grad = normal(shape, dtype), normal(shape, dtype, 1)
+    for own in [(shape[1], 1, 1), (shape[0], 1, 1, shape[3]), shape, ()]:
+        bias = normal(own, dtype, 2)
+        summed = x.astype(np.promote_types(dtype, np.float32)) + bias.astype(float).astype("f4")
+        summed = x + bias if dtype in WIDE else summed
+        assert_same_bits(fa.gelu(x, bias=bias), fa.gelu(summed).astype(dtype))
+        expected = fa.gelu_backward(grad, x=summed).astype(dtype)
+        assert_same_bits(fa.gelu_backward(grad, x=x, bias=bias), expected)
+
+
+def test_a_closed_reglu_blocks_the_gradient():
+    gate, grad = np.float32([-1, 0, np.nan]), np.float32([np.inf, np.nan, 1])
+    for result in fa.reglu_backward(grad, gate=gate, value=grad):
+        assert_same_bits(result, np.float32([0, 0, np.nan]))
+
+
 @pytest.mark.parametrize("dtype", WIDE, ids=str)
 def test_a_subnormal_bias_counts(dtype):
     tiny = np.finfo(dtype).tiny
@@ -88,11 +110,12 @@ def test_a_subnormal_bias_counts(dtype):
 
 
 @every_activation
-def test_products_with_grad_follow_ieee(name):
+def test_products_with_grad_follow_ieee_but_flat_pieces_block_them(name):
     x = np.tile(np.float32([-np.inf, -1.25, 0.5, np.inf, np.nan]), 4)
     grad = np.repeat(np.float32([np.inf, np.nan, -0.0, -3]), 5)
+    slope = Curve(name, "slope").evaluate(fa, x)
     with np.errstate(invalid="ignore"):
-        expected = grad * Curve(name, "slope").evaluate(fa, x)
+        expected = np.where((slope == 0) & (name in FLAT), 0, grad * slope)
     assert_same_bits(getattr(fa, name + "_backward")(grad, x=x), expected)
 
 

@@ -14,10 +14,11 @@ KERNEL_TESTS = ["activations", "softmax", "losses", "arrays", "known_faults", "p
 
 @pytest.mark.parametrize("isa", ISAS)
 @pytest.mark.parametrize("bits", [32, 64])
-@pytest.mark.parametrize("table", ["tile", "panel"])
+@pytest.mark.parametrize("table", ["item", "row"])
 def test_each_build_is_what_its_name_says(table, isa, bits):
     build = importlib.import_module(f"fastact._kernels.{table}_{isa}_float{bits}")
-    assert (build.bits, build.register_bytes) == (bits, REGISTER_BYTES[isa])
+    sizes = {(itemsize, register) for _, _, itemsize, _, register in build.KERNELS.values()}
+    assert sizes == {(bits // 8, REGISTER_BYTES[isa])}
 
 
 def test_the_best_instruction_set_is_the_default():
@@ -29,7 +30,7 @@ def test_only_the_chosen_builds_are_loaded(isa):
     script = (
         "import sys, fastact; print(*(m.split('_')[2] for m in sys.modules if '_kernels.' in m))"
     )
-    assert run_script(script, FASTACT_ISA=isa).split() == [isa] * 4
+    assert run_script(script, FASTACT_ISA=isa).split() == [isa] * 5
 
 
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != fa.info()["isa"]])

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 import fastact as fa
 from helpers import (
@@ -40,6 +41,11 @@ def slope(name):
         (lambda x: fa.leaky_relu(x, 2), [-1, 1], [-2, 1]),
         (slope("sigmoid"), [20], [2.06115361e-9]),
         *((slope(name), [100], [1]) for name in ("mish", "elu")),
+        (lambda x: fa.softmax(x, temperature=1e38), [3e38, -3e38], [0.997527377, 0.002472623]),
+        (lambda x: fa.relu_backward([INF], x=x), [-1], [0]),
+        (lambda x: fa.relu_backward(np.ones(1), x=x), [1e-40], [1]),
+        (lambda x: fa.tanh(x.astype(float)[:, None].repeat(2, 1), bias=x)[0] / x, [1e-40], [2, 2]),
+        (lambda x: fa.tanh_backward(1.0, x=x), [0.5], [0.786447733]),
         (fa.log_softmax, [1e8, 1e8], [-0.693147181] * 2),
         (fa.softmax, [-INF] * 64 + [0, 1], [0] * 64 + [0.268941421, 0.731058579]),
         (
@@ -105,6 +111,25 @@ def test_in_place_does_no_item_twice():
 
 def test_flushing_does_not_leak_from_the_import():
     assert float(run_script("import sys, fastact; print(sys.float_info.min / 2)")) > 0
+
+
+def test_a_tangled_overlap_is_not_solved_exactly():
+    """That takes NumPy many seconds here. Counting it as an overlap costs only a copy."""
+    rng = np.random.default_rng(1)
+    room = np.zeros(1 << 25, np.uint8).view(np.float32)
+    x = as_strided(room, (6,) * 7, rng.integers(1 << 17, 1 << 18, 7) | 1)
+    out = as_strided(room[1:], x.shape, [4 * 7**k + 1 for k in range(1, 8)])
+    assert (fa.sigmoid(x, out=out) == 0.5).all()
+
+
+def test_a_loss_that_overflows_leaves_the_flag_alone():
+    libm = ctypes.CDLL(ctypes.util.find_library("m"))
+    overflow = 0x8 if platform.machine() == "x86_64" else 0x4
+    logits = np.float32([[3e38, 0]] * 3)
+    libm.feclearexcept(overflow)
+    loss = fa.cross_entropy(logits, [1, 1, 1], reduction="sum")
+    assert not libm.fetestexcept(overflow)
+    assert loss == INF
 
 
 @for_each(SAMPLE_CALLS)

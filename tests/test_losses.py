@@ -138,16 +138,52 @@ def test_binary_loss_of_extreme_logits(dtype):
     assert fa.binary_cross_entropy_with_logits(logits[:3], [0, 1, 0]) == INF
 
 
-@pytest.mark.parametrize("bad", [-1e-9, 1.001, NAN, INF])
+@pytest.mark.parametrize("bad", [-0.002, NAN, INF])
 @pytest.mark.parametrize("shape", [(1, 2), (100, 3), (2, 70_000)])
-def test_a_bad_probability_is_found_anywhere(shape, bad):
+def test_a_bad_target_is_found_anywhere_and_costs_no_logits(shape, bad):
     logits = normal(shape)
     for place in (0, logits.size // 2, -1):
         target = np.zeros(shape)
         target.flat[place] = bad
-        for loss in (fa.cross_entropy, fa.binary_cross_entropy_with_logits):
-            with pytest.raises(ValueError, match=r"target.*outside \[0, 1\]"):
-                loss(logits, target)
+        for loss in (fa.cross_entropy_with_grad, fa.binary_cross_entropy_with_grad):
+            for out in (None, logits, logits[::-1]):
+                with pytest.raises(ValueError, match=f"^target must be .*, not {bad}"):
+                    loss(logits, target, out=out)
+    assert_same_bits(logits, normal(shape))
+
+
+def test_a_binary_target_may_be_off_by_rounding_and_no_more():
+    loss = fa.binary_cross_entropy_with_logits
+    assert loss(np.float32([0]), np.float32([1.0000002])) == pytest.approx(0.693147181)
+    assert loss([2.0], [-0.001]) == pytest.approx(np.logaddexp(0, 2) + 0.002)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        loss([0.0], [1.002])
+
+
+@pytest.mark.parametrize(
+    "target", [[1], [1.0], [[1]], [True], [[0, 1, 0]], [[False, True, False]], [[0.0, 1.0, 0.0]]]
+)
+def test_the_shape_of_a_target_says_what_it_is(target):
+    assert fa.cross_entropy(np.float32([[1, 2, 0.5]]), target) == pytest.approx(0.464368784)
+
+
+@with_oracle
+def test_a_target_may_hold_counts(dtype):
+    logits, counts = normal((50, 9), dtype), np.random.default_rng(0).poisson(3, (50, 9))
+    check_cross_entropy(logits, counts.astype(dtype))
+    assert fa.cross_entropy(logits, counts) == fa.cross_entropy(logits, counts.astype(dtype))
+
+
+@with_oracle
+@pytest.mark.parametrize("count", [64, 100_000])
+def test_a_mean_is_finite_where_its_sum_is_not(count, dtype):
+    large = np.finfo(dtype).max / 30
+    logits = np.tile(np.array([large, 0], dtype), (count, 1))
+    for loss in (
+        fa.binary_cross_entropy_with_logits(logits[:, 0], np.zeros(count)),
+        fa.cross_entropy(logits, np.ones(count, int)),
+    ):
+        assert loss == pytest.approx(large, rel=1e-6)
 
 
 def test_targets_are_converted_before_they_are_checked():

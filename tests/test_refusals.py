@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
+from scipy.sparse import csr_array
 
 import fastact as fa
 from helpers import CALLS_WITH_OUT, SAMPLE_CALLS, assert_same_bits, for_each, normal
@@ -85,7 +86,7 @@ REFUSALS = [
     (TypeError, "exactly one", fa.relu_backward, [X], {"x": X, "y": X}),
     (TypeError, "positional", fa.relu_backward, [X, X], {}),
     (TypeError, "positional", fa.swiglu, [X, X], {}),
-    (TypeError, "^x has dtype object", fa.relu, [None], {}),
+    (TypeError, "^x must be an array", fa.relu, [None], {}),
     (ValueError, "^x is not a rectangular", fa.relu, [[[1], [2, 3]]], {}),
     *(
         (ValueError, "pass x=", getattr(fa, name + "_backward"), [X], {"y": X})
@@ -101,10 +102,11 @@ REFUSALS = [
     (ValueError, "alpha.*pass x=", fa.elu_backward, [X], {"y": X, "alpha": 0.0}),
     (ValueError, "alpha.*pass x=", fa.celu_backward, [X], {"y": X, "alpha": -1.0}),
     (ValueError, "^bias goes with x=", fa.relu_backward, [X], {"y": X, "bias": X[0]}),
-    (ValueError, "^bias has shape", fa.relu, [X], {"bias": X}),
-    (ValueError, "^bias has shape", fa.relu, [X], {"bias": [1.0]}),
-    (ValueError, "^bias has shape", fa.relu, [X], {"bias": 1.0}),
-    (ValueError, "^bias .*0-d", fa.relu, [np.float32(1)], {"bias": [1.0]}),
+    (ValueError, "^bias has shape", fa.relu, [X], {"bias": X[:, 0]}),
+    (ValueError, "^bias has shape", fa.relu, [X], {"bias": CUBE}),
+    (ValueError, "^bias has shape", fa.relu, [np.float32(1)], {"bias": [1.0]}),
+    (TypeError, "^x is a csr_array", fa.relu, [csr_array(X)], {}),
+    (TypeError, "^bias is boolean.*where=", fa.softmax, [X], {"bias": True}),
     (TypeError, "^bias has dtype", fa.relu, [X], {"bias": X[0] * 1j}),
     (ValueError, "^alpha", fa.celu, [X, 0.0], {}),
     (ValueError, "^alpha.*float32", fa.celu, [X, 1e-60], {}),
@@ -124,7 +126,7 @@ REFUSALS = [
     *(
         (ValueError, "^temperature", function, [X], {"temperature": value})
         for function in (fa.softmax, fa.log_softmax)
-        for value in (0.0, -1, np.inf, np.nan, 1e-60)
+        for value in (-1, np.inf, np.nan, 1e60, [[1], [-1], [1]], [1, 1, 1, 1])
     ),
     (ValueError, "^temperature", fa.softmax_backward, [X], {"y": X, "temperature": 0}),
     (ValueError, "^axis 2", fa.softmax, [X, 2], {}),
@@ -132,21 +134,21 @@ REFUSALS = [
     (ValueError, "^axis.*twice", fa.softmax, [X, (1, -1)], {}),
     (TypeError, "^axis", fa.softmax, [X, 1.0], {}),
     (TypeError, "^axis", fa.softmax, [X, True], {}),
-    (TypeError, "^where must be boolean.*bias=", fa.softmax, [X], {"where": X}),
-    (TypeError, "^where must be boolean", fa.softmax, [X], {"where": [1, 0, 1, 1]}),
+    (TypeError, r"^where.*astype\(bool\).*bias=", fa.softmax, [X], {"where": X}),
+    (ValueError, r"^where.*astype\(bool\).*bias=", fa.softmax, [X], {"where": [0, 0, -9999, 0]}),
     (ValueError, "^where.*broadcast", fa.softmax, [X], {"where": CUBE > 0}),
     (ValueError, "^bias.*broadcast", fa.log_softmax, [X], {"bias": X[:, 0]}),
     (ValueError, "^out has shape", fa.logsumexp, [X, 1], {}),
     (ValueError, "^grad has shape", fa.logsumexp_backward, [X[0]], {"x": X, "axis": 1}),
-    (TypeError, "^out must be a pair", fa.glu_backward, [X], {"gate": X, "value": X}),
+    (TypeError, "^out must be a tuple of 2", fa.glu_backward, [X], {"gate": X, "value": X}),
     (ValueError, "^axis is required", fa.cross_entropy_with_grad, [CUBE, CUBE], {}),
     (ValueError, "0-d", fa.cross_entropy_with_grad, [1.0, 0], {}),
     (ValueError, "^target holds 4", fa.cross_entropy_with_grad, [X, [0, 1, 4]], {}),
     (ValueError, "^target holds -1", fa.cross_entropy_with_grad, [X, [0, 1, -1]], {}),
     (ValueError, "^target has shape", fa.cross_entropy_with_grad, [X, [0, 1]], {}),
-    (ValueError, "indices must be integers", fa.cross_entropy_with_grad, [X, [0.0, 1, 2]], {}),
-    (ValueError, "^target has shape", fa.cross_entropy_with_grad, [X, np.eye(3, 4, dtype=int)], {}),
-    (TypeError, "^target is boolean", fa.cross_entropy_with_grad, [X, X > 0], {}),
+    (ValueError, "0.5 is not whole", fa.cross_entropy_with_grad, [X, [0.5, 1, 2]], {}),
+    (ValueError, "nan is not whole", fa.cross_entropy_with_grad, [X, [0, np.nan, 2]], {}),
+    (ValueError, "^target holds 1e", fa.cross_entropy_with_grad, [X, [0, 1e30, 2]], {}),
     (ValueError, "^weight has shape", fa.cross_entropy_with_grad, [X, LABELS], {"weight": [1, 2]}),
     (
         ValueError,

@@ -37,7 +37,7 @@ def check_family(x, axis, temperature=1.0, **sides):
     log_p = fa.log_softmax(x, axis, temperature=temperature, **sides)
     assert_within(log_p, *oracle.log_softmax(), x.dtype)
     assert not (log_p > 0).any()
-    if temperature != 1:
+    if np.any(temperature != 1):
         return
     for keepdims in (False, True):
         total = fa.logsumexp(x, axis, keepdims=keepdims, **sides)
@@ -170,6 +170,51 @@ def test_extreme_temperatures_and_differences(dtype):
     for temperature in (info.smallest_subnormal * 8, info.tiny, 1e-30, 1e30, info.max):
         check_family(np.array([0, -0.5, 1, 0.25], dtype) * dtype.type(temperature), 0, temperature)
         check_family(np.array([1e4, 2, 1e4, -INF], dtype), 0, temperature)
+    for temperature in (0, 2.5, info.max / 3):
+        check_family(np.array([info.max, -info.max, info.smallest_subnormal], dtype), 0, temperature)
+    check_family(np.array([info.smallest_subnormal, 0], dtype), 0, 0)
+
+
+@with_oracle
+@every_walk
+def test_a_temperature_for_each_row(shape, axis, dtype):
+    x = normal(shape, dtype)
+    rng = np.random.default_rng(1)
+    temperature = rng.choice([0, 1e-35, 0.3, 1, 7], x.sum(axis, keepdims=True).shape)
+    check_family(x, axis, temperature, where=normal(shape, seed=1) > -3)
+    temperature = np.maximum(temperature, 0.1)
+    check_family(x, axis, temperature, bias=normal(shape[-1:], seed=2))
+    for name in ("softmax", "log_softmax"):
+        y = getattr(fa, name)(x, axis)
+        got = getattr(fa, name + "_backward")(x, y=y, axis=axis, temperature=temperature)
+        assert_within(got, *getattr(rows, name + "_backward")(x, y, axis, temperature), dtype)
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@pytest.mark.parametrize("copies", [1, 40])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_bias_decides_among_the_largest_as_the_temperature_vanishes(sign, copies, dtype):
+    x = np.array([[2e4, 2e4, 1e4, 9e4]] * copies, dtype) + (sign - 1) * 1e5
+    bias = [0, np.log(3), 50, -INF]
+    for temperature in (0, np.finfo(dtype).tiny):
+        p = fa.softmax(x, temperature=temperature, bias=bias)
+        np.testing.assert_allclose(p, [[0.25, 0.75, 0, 0]] * copies, rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [int, np.uint8, ">i4"])
+def test_a_mask_may_be_integers(kind):
+    assert fa.softmax(np.zeros(3), where=np.array([1, 1, 0], kind)).tolist() == [0.5, 0.5, 0]
+
+
+def test_the_count_of_ties_does_not_round():
+    row = np.zeros(4099, np.float32)
+    row[0] = -INF
+    total = fa.logsumexp(np.broadcast_to(row, (40_001, 4099)), where=row == 0)
+    assert total == pytest.approx(np.log(40_001 * 4098), rel=1e-7)
+
+
+def test_countless_empty_rows_take_no_time():
+    assert fa.softmax(np.empty((2**40, 0))).shape == (2**40, 0)
 
 
 @pytest.mark.parametrize("dtype", WIDE, ids=str)

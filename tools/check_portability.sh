@@ -54,7 +54,7 @@ serial() {
 sanitizers() {
     local flags="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
     CC="clang $flags" CXX="clang++ $flags" LDFLAGS=-shared-libasan build_and_use
-    grep -l __asan_report "$work"/site/fastact/_kernels/tile_baseline_float32.*.so
+    grep -l __asan_report "$work"/site/fastact/_kernels/item_baseline_float32.*.so
     # Python itself frees little at exit; test_memory.py looks for leaks.
     LD_PRELOAD=$(command clang -print-file-name="libclang_rt.asan-$(uname -m).so") \
         ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc pytest -n auto "$@"

@@ -1,181 +1,162 @@
-"""Calls of the losses, with or without their gradients.
-
-`upstream` multiplies a gradient before it is rounded: float16 training depends on that.
-"""
+"""Checks a loss's class indices, and finds what its mean divides by."""
 
 import operator
 
 import numpy as np
 
 cimport numpy as cnp
+from libc.stdint cimport INT64_MIN, int64_t
+from libc.string cimport memcpy
 
-from .._engine.builds cimport Kernels, find_kernels
-from .._engine.floats cimport FLUSH_RESULTS
-from .._engine.formats cimport format_of, is_float
-from .._engine.panels cimport walk_panels
-from .._engine.plan cimport (
-    MAX_AXES, AxisSet, Plan, attach, attach_output, attach_per_row, attach_without, first_axes,
-    start_plan,
-)
-from .._engine.tiles cimport walk_tiles
+from .._engine.builds cimport Kernel
+from .._engine.floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
+from .._engine.items cimport walk_items
+from .._engine.plan cimport MAX_AXES, View, add_array, real_format, start_plan
 from .._kernels.interface cimport (
-    BACKWARD, CLASS_WEIGHT, POS_WEIGHT, SECOND_OUT, TARGET, UNSIGNED, WEIGHT, X, Outcome,
+    FLOAT32, FLOAT64, SIGNED, UNSIGNED, Outcome, Stream, Tile, add_exactly,
 )
-from .labels cimport Census, as_labels, check_labels
-from .operands cimport (
-    as_array, as_broadcast, as_vector, computed_in, kernel_for, promote, require_shape,
-    result_dtype, same_shape,
-)
-from .outputs cimport apart_from, output, reduce_shape, reduced_output, returned, safe_from
-from .parameters cimport FRACTION, as_class_axis, as_parameter
+from .call cimport MEAN, Bound, name_of, option, own
+from .formats cimport look_at
+from .forms cimport ABSENT, IGNORE_INDEX, INDICES, PER_COLUMN, PER_ROW, REDUCTION
 
 cnp.import_array()
 
-cdef Kernels hard_kernels = find_kernels("hard_cross_entropy", 4.0)
-cdef Kernels soft_kernels = find_kernels("soft_cross_entropy", 7.0)
-cdef Kernels binary_kernels = find_kernels("binary_cross_entropy", 5.0)
+
+cdef enum:  # streams
+    LABELS
+    SAMPLE_WEIGHT
 
 
-cdef enum Reduction:
-    NONE
-    SUM
-    MEAN
+cdef struct Weighing:
+    bint single  # the loss is computed in float32
+    bint can_ignore
+    int64_t ignored, classes
+    const View* class_weights
 
 
-cdef Reduction as_reduction(reduction) except *:
-    if not isinstance(reduction, str) or reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    return MEAN if reduction == "mean" else SUM if reduction == "sum" else NONE
+cdef inline double float_at(const char* item, int itemsize, bint single) noexcept nogil:
+    cdef float narrow
+    cdef double wide
+    if itemsize == 4:
+        memcpy(&narrow, item, 4)
+        return narrow
+    memcpy(&wide, item, 8)
+    return <float>wide if single else wide
 
 
-cdef int attach_gradient(
-    Plan* plan, cnp.ndarray gradient, out, double upstream, double divisor
-) except -1:
-    plan.settings.scale = upstream / divisor if divisor else 0
-    if gradient is not None:
-        plan.settings.mode = BACKWARD
-        attach_output(plan, gradient, out)
+cdef inline const char* line_of(const Stream* stream, Py_ssize_t line) noexcept nogil:
+    return stream.data + line * stream.pitch
 
 
-cdef object results(
-    Outcome outcome, double divisor, cnp.dtype dtype, cnp.ndarray losses, cnp.ndarray gradient, out
-):
-    if outcome.bad_probability:
-        raise ValueError("target holds a probability outside [0, 1], or NaN")
-    cdef double total = outcome.total / divisor if divisor else 0
-    if losses is not None:
-        loss = returned(None, losses)
-    else:
-        loss = np.float64(total) if dtype.itemsize == 8 else np.float32(<float>total)
-    return loss if gradient is None else (loss, returned(out, gradient))
+cdef Outcome weigh(const Tile* tile) noexcept nogil:
+    """The total weight of the rows that count."""
+    cdef Weighing rule = (<const Weighing*>tile.settings.parameters[0].index)[0]
+    cdef const View* weights = rule.class_weights
+    cdef bint labelled = tile.present >> LABELS & 1, sampled = tile.present >> SAMPLE_WEIGHT & 1
+    cdef int size = 4 if rule.single else 8
+    cdef double weight, total = 0, lost = 0
+    cdef Py_ssize_t line, k, unweighted = 0
+    cdef int64_t label = 0
+    for line in range(tile.lines):
+        for k in range(tile.length):
+            if labelled:
+                label = (<const int64_t*>line_of(&tile.streams[<int>LABELS], line))[k]
+                if label == rule.ignored and rule.can_ignore:
+                    continue
+                if not 0 <= label < rule.classes:
+                    return Outcome(0, True)
+            if weights == NULL and not sampled:
+                unweighted += 1
+                continue
+            weight = 1
+            if weights != NULL:
+                weight = float_at(
+                    weights.data + label * weights.strides[0], weights.itemsize, rule.single
+                )
+            if sampled:
+                weight *= float_at(
+                    line_of(&tile.streams[<int>SAMPLE_WEIGHT], line) + k * size, size, False
+                )
+            lost += add_exactly(&total, weight)
+    return Outcome(total + lost + unweighted, False)
 
 
-cdef cnp.ndarray class_weights(weight, cnp.ndarray logits, int axis, cnp.dtype dtype):
-    if weight is None:
-        return None
-    with np.errstate(all="ignore"):
-        return np.array(as_vector(weight, "weight", logits, axis), computed_in(dtype))
-
-
-cdef int check_probabilities(cnp.ndarray target, cnp.ndarray logits, ignore_index) except -1:
-    if not same_shape(target, logits):
-        raise ValueError(
-            f"target holds floats, which are probabilities, but has shape {np.shape(target)} and "
-            f"not the shape {np.shape(logits)} of logits: class indices must be integers"
-        )
-    if ignore_index >= 0:
-        raise ValueError("ignore_index names a class index, but target holds probabilities")
-
-
-def cross_entropy(
-    logits, target, axis, weight, ignore_index, label_smoothing, reduction, bint with_grad, out,
-    double upstream=1,
-):
-    cdef cnp.ndarray scores = as_array(logits, "logits"), targets = as_array(target, "target")
-    cdef cnp.dtype dtype = result_dtype(promote(None, logits, scores))
-    cdef int class_axis = as_class_axis(axis, cnp.PyArray_NDIM(scores), "classes")
-    cdef AxisSet reduced = <AxisSet>1 << class_axis
-    cdef Py_ssize_t classes = cnp.PyArray_DIM(scores, class_axis)
-    cdef Reduction mode = as_reduction(reduction)
-    cdef cnp.ndarray weights = class_weights(weight, scores, class_axis, dtype)
-    cdef cnp.npy_intp row_shape[MAX_AXES]
-    cdef int row_ndim = reduce_shape(row_shape, scores, reduced, False)
+cdef int read_ignore_index(Weighing* rule, ignore_index, const Bound* labels) except -1:
+    """Indices are compared by value, though the largest uint64 wrap round in the kernel."""
     if not hasattr(ignore_index, "__index__"):
         raise TypeError(f"ignore_index must be an integer, not {type(ignore_index).__name__}")
     ignore_index = operator.index(ignore_index)
-
-    cdef cnp.ndarray labels = None
-    cdef Census census = Census(-1, cnp.PyArray_MultiplyList(row_shape, row_ndim))
-    # NumPy makes floats of an empty list.
-    if is_float(format_of(targets)) and (
-        cnp.PyArray_SIZE(targets) or hasattr(target, "dtype") or same_shape(targets, scores)
-    ):
-        check_probabilities(targets, scores, ignore_index)
-    else:
-        labels = as_labels(targets, row_shape, row_ndim)
-        census = check_labels(
-            labels, format_of(targets) == UNSIGNED, classes, ignore_index, weights
-        )
-        targets = None
-    cdef double divisor = census.counted_weight if mode == MEAN else 1
-
-    cdef Plan plan
-    start_plan(&plan, kernel_for(&soft_kernels, dtype), scores)
-    cdef double smoothing = as_parameter(&plan, label_smoothing, "label_smoothing", FRACTION)
-    if labels is not None and smoothing == 0:
-        plan.kernel = kernel_for(&hard_kernels, dtype)[0]
-    plan.flush = min(plan.flush, FLUSH_RESULTS)
-    plan.keeps = with_grad
-    plan.settings.confidence = 1 - smoothing
-    plan.settings.spread = smoothing / max(classes, 1)
-    plan.settings.ignored_label = census.ignored_label
-    plan.settings.weighted = weights is not None
-
-    cdef cnp.ndarray gradient = output(out, "out", scores, dtype) if with_grad else None
-    cdef cnp.ndarray losses = None
-    scores = safe_from(gradient, scores)
-    targets = safe_from(gradient, targets)
-    labels = apart_from(gradient, labels)
-    attach(&plan, X, scores)
-    attach(&plan, TARGET, targets)
-    attach_gradient(&plan, gradient, out, upstream, divisor)
-    if labels is not None:
-        attach_per_row(&plan, TARGET, labels, reduced)
-        plan.operands[TARGET].loadable = plan.settings.labelled = True
-    if weights is not None:
-        attach_without(&plan, CLASS_WEIGHT, weights, first_axes(plan.ndim) & ~reduced)
-    if mode == NONE:
-        losses = reduced_output(None, row_shape, row_ndim, computed_in(dtype))
-        attach_per_row(&plan, SECOND_OUT, losses, reduced)
-    return results(walk_panels(&plan, reduced, True), divisor, dtype, losses, gradient, out)
+    if labels == NULL and ignore_index >= 0:
+        raise ValueError("ignore_index names a class index, but target has the shape of logits")
+    lowest = 0 if labels != NULL and labels.view.format == UNSIGNED else INT64_MIN + 1
+    rule.can_ignore = lowest <= ignore_index and ignore_index >> (63 if lowest else 64) <= 0
+    if rule.can_ignore:
+        rule.ignored = ignore_index - 2**64 if ignore_index >> 63 > 0 else ignore_index
 
 
-def binary_cross_entropy(
-    logits, target, weight, pos_weight, reduction, bint with_grad, out, double upstream=1
-):
-    cdef cnp.ndarray scores = as_array(logits, "logits"), targets = as_array(target, "target")
-    require_shape(targets, "target", scores, "logits")
-    cdef cnp.dtype dtype = result_dtype(promote(None, logits, scores))
-    cdef Reduction mode = as_reduction(reduction)
-    cdef cnp.ndarray weights = as_broadcast(weight, "weight", scores, "logits")
-    cdef cnp.ndarray pos_weights = as_broadcast(pos_weight, "pos_weight", scores, "logits")
-    cdef cnp.ndarray gradient = output(out, "out", scores, dtype) if with_grad else None
-    cdef cnp.ndarray losses = None
-    if mode == NONE:
-        losses = output(None, "loss", scores, computed_in(dtype))
-    cdef double divisor = cnp.PyArray_SIZE(scores) if mode == MEAN else 1
+cdef int refuse_labels(const Bound* labels, Py_ssize_t classes, ignore_index) except -1:
+    for label in (<object>labels.array).flat:
+        label = label.item()
+        if label % 1:
+            raise ValueError(
+                f"{name_of(labels)} has one number for each row, and so holds class indices, "
+                f"but {label} is not whole"
+            )
+        if not 0 <= label < classes and label != ignore_index:
+            raise ValueError(
+                f"{name_of(labels)} holds {label}, which is out of range for {classes} classes"
+            )
+    raise ValueError(f"{name_of(labels)} holds an index that is too large for its dtype")
 
-    cdef Plan plan
-    start_plan(&plan, kernel_for(&binary_kernels, dtype), scores)
-    plan.flush = FLUSH_RESULTS
-    scores = safe_from(gradient, scores)
-    targets = safe_from(gradient, targets)
-    weights = safe_from(gradient, weights)
-    pos_weights = safe_from(gradient, pos_weights)
-    attach(&plan, X, scores)
-    attach(&plan, TARGET, targets)
-    attach(&plan, WEIGHT, weights)
-    attach(&plan, POS_WEIGHT, pos_weights)
-    attach(&plan, SECOND_OUT, losses)
-    attach_gradient(&plan, gradient, out, upstream, divisor)
-    return results(walk_tiles(&plan, True), divisor, dtype, losses, gradient, out)
+
+cdef int weigh_rows(Call* call, Plan* plan) except -1:
+    """A row weighs its PER_ROW number, times the PER_COLUMN number that its index names."""
+    cdef Bound* labels = NULL
+    cdef Bound* sample_weights = NULL
+    cdef Bound* class_weights = NULL
+    cdef Bound* operand
+    cdef int k
+    for k in range(call.operand_count):
+        operand = &call.operands[k]
+        if operand.role.holds == INDICES:
+            labels = operand
+        elif operand.role.shape == PER_ROW:
+            sample_weights = operand
+        elif operand.role.shape == PER_COLUMN:
+            class_weights = operand
+
+    cdef Weighing rule = Weighing(call.kernel.itemsize == 4, False, -1, 0, NULL)
+    cdef Py_ssize_t shape[MAX_AXES]
+    cdef double total = 1
+    for k in range(call.ndim):
+        shape[k] = 1 if call.row_axes >> k & 1 else call.shape[k]
+        rule.classes += call.shape[k] if call.row_axes >> k & 1 else 0
+        total *= shape[k]
+    if call.form.options[<int>IGNORE_INDEX] != ABSENT:
+        read_ignore_index(&rule, <object>option(call, IGNORE_INDEX), labels)
+        call.settings.parameters[call.form.option_places[<int>IGNORE_INDEX]].index = rule.ignored
+    if labels != NULL and class_weights != NULL:
+        if class_weights.view.swapped or class_weights.view.format not in (FLOAT32, FLOAT64):
+            class_weights.array = own(call, (<object>class_weights.array).astype(np.float64))
+            look_at(&class_weights.view, class_weights.array)
+        rule.class_weights = &class_weights.view
+
+    cdef Kernel kernel = Kernel(<void*>weigh, call.kernel.itemsize, 1, 500)
+    cdef Outcome outcome
+    if labels != NULL or sample_weights != NULL and call.reduction == MEAN:
+        start_plan(plan, &kernel, call.ndim, shape, 0)
+        plan.flush, plan.sums = FLUSH_NOTHING, True
+        plan.settings.parameters[0].index = <int64_t>&rule
+        if labels != NULL:
+            add_array(plan, &labels.view, LABELS, SIGNED, 0)
+        if sample_weights != NULL:
+            add_array(plan, &sample_weights.view, SAMPLE_WEIGHT, real_format(plan), 0)
+        outcome = walk_items(plan)
+        if outcome.out_of_domain:
+            refuse_labels(labels, rule.classes, <object>option(call, IGNORE_INDEX))
+        total = outcome.total
+    cdef FloatState caller = enter_kernels(FLUSH_NOTHING)
+    call.settings.parameters[call.form.option_places[<int>REDUCTION]].value = (
+        1 if call.reduction != MEAN else 1 / total if total else 0
+    )
+    leave_kernels(caller)

@@ -2,44 +2,43 @@
 
 import numpy as np
 
-from .._engine.formats cimport format_of, format_of_dtype, is_float
-from .._kernels.interface cimport FLOAT16, UNSUPPORTED, Format
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from libc.string cimport memcpy
+
+from .._engine.floats cimport FLUSH_RESULTS
+from .._kernels.interface cimport (
+    BFLOAT16, BOOLEAN, FLOAT16, FLOAT32, FLOAT64, UNSUPPORTED, Format, is_float, is_half,
+)
+from .call cimport HAS_CONTAINER, Bound, name_of, own
+from .formats cimport (
+    NumpyArray, PyArray_DESCR, format_of, is_exact_array, look_at, rounded, size_of_view,
+)
+from .forms cimport ADDENDS, DATA, MASK, Form, Role
+from .numbers cimport is_plain_number, plain_number, to_single
 
 cnp.import_array()
 
-cdef cnp.dtype float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
+cdef object float16 = np.dtype(np.float16), float32 = np.dtype(np.float32)
+cdef object float64 = np.dtype(np.float64)
+cdef tuple PLAIN_TYPES = (np.ndarray, np.generic, int, float, list, tuple, type(None))
 
 
-cdef int refuse_lazy(value, str name) except -1:
-    if getattr(value, "__dask_graph__", lambda: None)() is not None:
-        raise TypeError(
-            f"{name} is a Dask collection, which this call cannot keep lazy: see the map_blocks "
-            'recipe under "Dask" in docs/other-libraries.md'
-        )
+cdef bint is_container(value) except -1:
+    if isinstance(value, PLAIN_TYPES):
+        return False
+    from .. import _containers  # only programs that have such arrays pay for the import
+    return _containers.is_container(value)
 
 
-cdef cnp.ndarray from_other(value, str name):
-    if isinstance(value, np.ma.MaskedArray):
-        raise TypeError(
-            f"{name} is a masked array, whose mask would be lost: pass {name}.filled(...), "
-            "or the mask as where= to the softmax family"
-        )
-    if getattr(value, "requires_grad", False) is True:
-        raise TypeError(
-            f"{name} is a tensor that requires a gradient: use fastact.torch, or {name}.detach()"
-        )
-    refuse_lazy(value, name)
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a rectangular array: {error}") from None
-
-
-cdef cnp.ndarray as_array(value, str name):
-    cdef cnp.ndarray array = (
-        <cnp.ndarray>value if cnp.PyArray_CheckExact(value) else from_other(value, name)
-    )
-    if format_of(array) == UNSUPPORTED:
+cdef object as_array(value, str name):
+    if cnp.PyArray_CheckScalar(value) and not cnp.PyArray_Check(value):
+        array = cnp.PyArray_FROM_O(value)
+    else:
+        array = from_other(value, name)
+    if format_of(<NumpyArray*><PyObject*>array) == UNSUPPORTED:
+        if array.dtype == object and not isinstance(value, (np.ndarray, list, tuple)):
+            raise TypeError(f"{name} is a {type(value).__name__}, not a dense array of numbers")
         raise TypeError(
             f"{name} has dtype {array.dtype}: fastact takes floats of up to 64 bits, "
             "integers and booleans"
@@ -47,85 +46,137 @@ cdef cnp.ndarray as_array(value, str name):
     return array
 
 
-cdef inline bint sets_dtype(value, cnp.ndarray array) except -1:
-    """Float arrays and NumPy floats do. Integers, lists and Python numbers follow them."""
-    if not is_float(format_of(array)):
-        return False
-    return value is array or hasattr(value, "dtype") or not isinstance(value, (float, list, tuple))
+cdef object from_other(value, str name):
+    if cnp.PyArray_Check(value) and hasattr(value, "filled"):
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be lost: pass {name}.filled(...), or to "
+            f"the softmax family {name}.data with where=~np.ma.getmaskarray({name})"
+        )
+    if getattr(value, "requires_grad", False) is True:
+        raise TypeError(
+            f"{name} is a tensor that requires a gradient: use fastact.torch, or {name}.detach()"
+        )
+    if getattr(value, "__dask_graph__", None) and value.__dask_graph__() is not None:
+        raise TypeError(
+            f"{name} is a lazy {type(value).__name__}, which would be loaded whole: "
+            "pass a Dask array, or compute it first"
+        )
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
 
 
-cdef cnp.dtype promote(cnp.dtype so_far, value, cnp.ndarray array):
-    """The dtype that data operands give the result, or None while none has set it."""
-    if not sets_dtype(value, array):
-        return so_far
-    cdef cnp.dtype own = <cnp.dtype>cnp.PyArray_DESCR(array)
-    if cnp.PyArray_ISBYTESWAPPED(array):
-        own = own.newbyteorder("=")
-    if so_far is None or so_far is own:
-        return own
-    cdef Format first = format_of_dtype(so_far), second = format_of(array)
-    if first != second and min(first, second) == FLOAT16:
-        return float32  # neither 16-bit format holds the other
-    return so_far if first <= second else own
+cdef int read_other(Call* call, Bound* bound, value) except -1:
+    if value is None:
+        missing = (<object>bound.role.described).missing
+        raise TypeError(missing or f"{name_of(bound)} must be an array, not None")
+    if is_container(value):
+        return HAS_CONTAINER
+    bound.array = own(call, as_array(value, name_of(bound)))
+    bound.sets_dtype = not isinstance(value, (float, list, tuple)) or hasattr(value, "dtype")
+    look_at(&bound.view, bound.array)
+    return 0
 
 
-cdef cnp.dtype result_dtype(cnp.dtype promoted):
-    return float64 if promoted is None else promoted
+cdef int refuse_format(const Bound* bound) except -1:
+    name = name_of(bound)
+    array = as_array(<object>bound.array, name)
+    if bound.role.holds == ADDENDS:
+        raise TypeError(
+            f"{name} is boolean, and would be added as 0 and 1: a mask goes in the softmax "
+            "family's where=, in which True keeps an entry"
+        )
+    raise TypeError(f"{name} has dtype {array.dtype}: {MASK_ADVICE.format(name)}")
 
 
-cdef cnp.dtype computed_in(cnp.dtype dtype):
-    return float32 if dtype.itemsize == 2 else dtype
+MASK_ADVICE = (
+    "a mask holds booleans, or integers that are all 0 or 1. To keep the entries where it is "
+    "not 0, pass {}.astype(bool); to add it to the scores, pass it as bias="
+)
 
 
-cdef cnp.ndarray in_dtype(value, cnp.ndarray array, cnp.dtype dtype):
-    """An operand that follows the others takes their dtype; staging converts to wide ones."""
-    if dtype.itemsize > 2 or sets_dtype(value, array):
-        return array
-    with np.errstate(all="ignore"):
-        return array.astype(dtype)
+cdef inline int read_operand(Call* call, Bound* bound, PyObject* value) except -1:
+    cdef const Role* role = bound.role
+    bound.sets_dtype = False
+    if is_exact_array(value):
+        bound.array, bound.sets_dtype = value, True
+        look_at(&bound.view, value)
+    elif role.holds != MASK and role.otherwise == NULL and is_plain_number(value):
+        bound.array = NULL
+        bound.number = plain_number(value)
+        bound.view.ndim, bound.view.format, bound.view.swapped = 0, FLOAT64, False
+        bound.view.data, bound.view.itemsize = <char*>&bound.number, 8
+    elif read_other(call, bound, <object>value):
+        return HAS_CONTAINER
+    cdef Format format = bound.view.format
+    if format == UNSUPPORTED or role.holds == ADDENDS and format == BOOLEAN or (
+        role.holds == MASK and is_float(format) and size_of_view(&bound.view)
+    ):
+        refuse_format(bound)
+    bound.sets_dtype &= role.holds == DATA and is_float(format)
+    return 0
 
 
-cdef bint same_shape(cnp.ndarray a, cnp.ndarray b) noexcept:
+cdef inline void promote(Call* call, const Bound* bound) noexcept:
+    cdef Format own_format = bound.view.format
+    if call.format == UNSUPPORTED or own_format < call.format and not is_half(own_format):
+        call.format, call.dtype = own_format, <PyObject*>PyArray_DESCR(<NumpyArray*>bound.array)
+    elif own_format != call.format and is_half(call.format):
+        call.format = FLOAT32  # neither 16-bit format holds the other
+
+
+cdef int follow_dtype(Call* call, Bound* bound) except -1:
+    """Python's floats are rounded here, once. Staging converts the items of real arrays."""
+    cdef float single
+    if bound.array == NULL:
+        if is_half(call.format) and bound.role.holds == DATA:
+            bound.number = rounded(bound.number, call.format)
+        single = to_single(bound.number)
+        memcpy(&bound.number, &single, 4)
+        bound.view.format, bound.view.itemsize = FLOAT32, 4
+    elif call.format == FLOAT16 and bound.role.holds == DATA and bound.view.format == FLOAT64:
+        with np.errstate(all="ignore"):
+            bound.array = own(call, (<object>bound.array).astype(float16))
+        look_at(&bound.view, bound.array)
+
+
+cdef int read_operands(Call* call) except -1:
+    cdef const Form* form = call.form
+    cdef const Role* role
+    cdef PyObject* value
+    cdef Bound* bound
     cdef int k
-    if cnp.PyArray_NDIM(a) != cnp.PyArray_NDIM(b):
-        return False
-    for k in range(cnp.PyArray_NDIM(a)):
-        if cnp.PyArray_DIM(a, k) != cnp.PyArray_DIM(b, k):
-            return False
-    return True
+    call.operand_count, call.format = 0, UNSUPPORTED
+    for k in range(form.operand_count):
+        role = &form.operands[k]
+        value = call.arguments[role.argument]
+        if value == <PyObject*>None and role.optional:
+            continue
+        bound = &call.operands[call.operand_count]
+        bound.role = role
+        if read_operand(call, bound, value):
+            return HAS_CONTAINER
+        if bound.array == NULL and bound.number == role.neutral:
+            continue
+        if k == form.lead:
+            call.lead = bound
+        if bound.sets_dtype:
+            promote(call, bound)
+        if role.holds == ADDENDS:  # a sum can lift a subnormal into the normal numbers
+            call.flush = min(call.flush, FLUSH_RESULTS)
+        call.operand_count += 1
 
-
-cdef int require_shape(cnp.ndarray array, str name, cnp.ndarray like, str like_name) except -1:
-    if not same_shape(array, like):
-        raise ValueError(
-            f"{name} has shape {np.shape(array)}, but {like_name} has shape {np.shape(like)}"
-        )
-
-
-cdef cnp.ndarray as_broadcast(value, str name, cnp.ndarray like, str like_name):
-    if value is None:
-        return None
-    cdef cnp.ndarray array = as_array(value, name)
-    cdef int k, missing = cnp.PyArray_NDIM(like) - cnp.PyArray_NDIM(array)
-    for k in range(cnp.PyArray_NDIM(array)):
-        if missing < 0 or cnp.PyArray_DIM(array, k) not in (1, cnp.PyArray_DIM(like, missing + k)):
-            raise ValueError(
-                f"{name} has shape {np.shape(array)}, which does not broadcast to the shape "
-                f"{np.shape(like)} of {like_name}"
-            )
-    return array
-
-
-cdef cnp.ndarray as_vector(value, str name, cnp.ndarray like, int axis):
-    """One number for each index along the axis."""
-    if value is None:
-        return None
-    cdef cnp.ndarray array = as_array(value, name)
-    if axis < 0:
-        raise ValueError(f"{name} lies along the last axis, but the input is 0-d")
-    if cnp.PyArray_NDIM(array) != 1 or cnp.PyArray_DIM(array, 0) != cnp.PyArray_DIM(like, axis):
-        raise ValueError(
-            f"{name} has shape {np.shape(array)}, but must have shape "
-            f"({cnp.PyArray_DIM(like, axis)},) to lie along axis {axis} of {np.shape(like)}"
-        )
-    return array
+    if call.format == UNSUPPORTED or call.format == FLOAT64:
+        call.format, call.dtype = FLOAT64, <PyObject*>float64
+        call.kernel = &form.double_
+        return 0
+    call.kernel = &form.single
+    if call.format != BFLOAT16:
+        call.dtype = <PyObject*>float32 if call.format == FLOAT32 else <PyObject*>float16
+    elif not cnp.PyArray_ISNBO((<cnp.dtype>call.dtype).byteorder):
+        call.dtype = own(call, (<object>call.dtype).newbyteorder("="))
+    for k in range(call.operand_count):
+        if not call.operands[k].sets_dtype:
+            follow_dtype(call, &call.operands[k])
+    return 0

@@ -1,181 +1,176 @@
-"""Checks or allocates outputs, and keeps inputs safe from being overwritten too early."""
+"""Checks or allocates a call's outputs, and hands them back."""
 
 import numpy as np
 
-from cpython.ref cimport Py_INCREF
-from libc.stdlib cimport labs
+cimport numpy as cnp
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_XINCREF
 
-from .._engine.formats cimport format_of, format_of_dtype
-from .operands cimport refuse_lazy, same_shape
-
-cnp.import_array()
+from .._engine.plan cimport MAX_AXES, View
+from .._kernels.interface cimport FLOAT32, FLOAT64, is_half
+from .call cimport HAS_CONTAINER, UNREDUCED, Bound, option, own
+from .formats cimport (
+    NumpyArray, PyArray_DESCR, PyArray_FLAGS, has_shape, is_exact_array, look_at, shape_tuple,
+)
+from .forms cimport ABSENT, CHANNELS, FULL, KEEPDIMS, OUT, PER_ROW, RETURN_SIGN, Role
+from .numbers cimport to_single
+from .operands cimport is_container
+from .overlap cimport overlap, overlaps_itself
+from .shapes cimport missing_axes, shape_of
 
 
 cdef extern from "numpy/arrayobject.h":
-    # Both steal a reference to the dtype.
-    cnp.ndarray new_like "PyArray_NewLikeArray"(cnp.ndarray, cnp.NPY_ORDER, cnp.dtype, int)
-    cnp.ndarray new_empty "PyArray_Empty"(int, cnp.npy_intp*, cnp.dtype, int)
+    # The first two steal a reference to the dtype.
+    PyObject* new_like "PyArray_NewLikeArray"(
+        NumpyArray*, cnp.NPY_ORDER, cnp.PyArray_Descr*, int
+    ) except NULL
+    PyObject* new_empty "PyArray_Empty"(int, const Py_ssize_t*, cnp.PyArray_Descr*, int) except NULL
+    object new_scalar "PyArray_Scalar"(void*, cnp.PyArray_Descr*, PyObject*)
 
 
-cdef bint is_broadcast(cnp.ndarray array) noexcept:
+cnp.import_array()
+
+cdef object float32 = np.dtype(np.float32)
+
+
+cdef inline bint is_broadcast(const View* view) noexcept:
     cdef int k
-    for k in range(cnp.PyArray_NDIM(array)):
-        if cnp.PyArray_STRIDE(array, k) == 0 and cnp.PyArray_DIM(array, k) > 1:
+    for k in range(view.ndim):
+        if view.strides[k] == 0 and view.shape[k] > 1:
             return True
     return False
 
 
-cdef bint strides_nest(cnp.ndarray array) noexcept:
-    """Whether each axis steps over all the faster ones, as in any slice of a real array."""
-    cdef int k, other, ndim = cnp.PyArray_NDIM(array)
-    cdef Py_ssize_t reach, stride, other_stride
-    for k in range(ndim):
-        stride = labs(cnp.PyArray_STRIDE(array, k))
-        reach = cnp.PyArray_ITEMSIZE(array)
-        for other in range(ndim):
-            other_stride = labs(cnp.PyArray_STRIDE(array, other))
-            if other != k and other_stride <= stride:
-                reach += other_stride * (cnp.PyArray_DIM(array, other) - 1)
-        if stride < reach and cnp.PyArray_DIM(array, k) > 1:
-            return False
-    return True
-
-
-cdef bint overlaps_itself(cnp.ndarray array) except -1:
-    if cnp.PyArray_IS_C_CONTIGUOUS(array) or strides_nest(array):
-        return False
-    view = np.asarray(array)
-    while view.ndim:
-        if np.shares_memory(view[:1], view[1:]):
-            return True
-        view = view[0, ...]
-    return False
-
-
-cdef cnp.ndarray checked(out, str name, cnp.dtype dtype):
-    if not cnp.PyArray_CheckExact(out) and (
-        not cnp.PyArray_Check(out) or isinstance(out, np.ma.MaskedArray)
-    ):
-        refuse_lazy(out, name)
-        raise TypeError(f"{name} must be a NumPy array without a mask, not {type(out).__name__}")
-    cdef cnp.ndarray array = <cnp.ndarray>out
-    if format_of(array) != format_of_dtype(dtype):
-        raise TypeError(f"{name} has dtype {array.dtype}, but the result has dtype {dtype}")
-    if not cnp.PyArray_ISWRITEABLE(array):
-        raise ValueError(f"{name} is read-only")
-    if overlaps_itself(array):
-        raise ValueError(f"{name} overlaps itself: some of its items share memory")
-    return array
-
-
-cdef cnp.ndarray output(out, str name, cnp.ndarray like, cnp.dtype dtype):
-    """`out` if it is fit for the result, or a new array in the memory order of `like`."""
-    if out is None:
-        Py_INCREF(dtype)
-        return new_like(like, cnp.NPY_CORDER if is_broadcast(like) else cnp.NPY_KEEPORDER, dtype, 0)
-    cdef cnp.ndarray array = checked(out, name, dtype)
-    if not same_shape(array, like):
-        raise ValueError(
-            f"{name} has shape {np.shape(array)}, but the result has shape {np.shape(like)}"
-        )
-    return array
-
-
-cdef int reduce_shape(cnp.npy_intp* shape, cnp.ndarray x, AxisSet reduced, bint keepdims) noexcept:
-    """Fills in the shape, and returns its length."""
-    cdef int k, ndim = 0
-    for k in range(cnp.PyArray_NDIM(x)):
-        if keepdims or not reduced >> k & 1:
-            shape[ndim] = 1 if reduced >> k & 1 else cnp.PyArray_DIM(x, k)
-            ndim += 1
-    return ndim
-
-
-cdef bint has_shape(cnp.ndarray array, cnp.npy_intp* shape, int ndim) noexcept:
-    return cnp.PyArray_NDIM(array) == ndim and cnp.PyArray_CompareLists(
-        cnp.PyArray_DIMS(array), shape, ndim
-    )
-
-
-cdef tuple shape_tuple(const cnp.npy_intp* shape, int ndim):
-    return tuple([shape[k] for k in range(ndim)])
-
-
-cdef cnp.ndarray reduced_output(out, cnp.npy_intp* shape, int ndim, cnp.dtype dtype):
-    if out is None:
-        Py_INCREF(dtype)
-        return new_empty(ndim, shape, dtype, 0)
-    cdef cnp.ndarray array = checked(out, "out", dtype)
-    if not has_shape(array, shape, ndim):
-        raise ValueError(
-            f"out has shape {np.shape(array)}, but the result has shape {shape_tuple(shape, ndim)}"
-        )
-    return array
-
-
-cdef struct Extent:
-    const char* low
-    const char* high
-
-
-cdef inline Extent extent_of(cnp.ndarray array) noexcept:
-    cdef const char* data = cnp.PyArray_BYTES(array)
-    cdef Extent extent = Extent(data, data + cnp.PyArray_ITEMSIZE(array))
-    cdef Py_ssize_t reach
+cdef inline const Bound* model_for(const Call* call, const Role* role) noexcept:
+    """The first operand that has the output's shape, which lends it its memory order."""
+    cdef const Bound* operand
     cdef int k
-    for k in range(cnp.PyArray_NDIM(array)):
-        reach = cnp.PyArray_STRIDE(array, k) * (cnp.PyArray_DIM(array, k) - 1)
-        if reach < 0:
-            extent.low += reach
-        else:
-            extent.high += reach
-    return extent
+    if role.shape == FULL or role.shape == PER_ROW and call.form.axis_kind == CHANNELS:
+        for k in range(call.operand_count):
+            operand = &call.operands[k]
+            if operand.role.shape == role.shape and operand.role.blocks == role.blocks:
+                if role.shape != FULL or operand.view.missing == 0:
+                    return operand
+    return NULL
 
 
-cdef bint side_by_side(cnp.ndarray a, cnp.ndarray b) noexcept:
-    """Whether they are different columns of one matrix, as the halves of a gated unit are."""
-    cdef int k, last = cnp.PyArray_NDIM(a) - 1
-    if last < 1 or not same_shape(a, b) or cnp.PyArray_ITEMSIZE(a) != cnp.PyArray_ITEMSIZE(b):
-        return False
-    cdef Py_ssize_t pitch = cnp.PyArray_STRIDE(a, last - 1), itemsize = cnp.PyArray_ITEMSIZE(a)
-    cdef Py_ssize_t width = cnp.PyArray_DIM(a, last) * itemsize
-    cdef Py_ssize_t distance = labs(cnp.PyArray_BYTES(a) - cnp.PyArray_BYTES(b))
-    if not width <= distance <= pitch - width or width == 0:
-        return False
-    for k in range(last):
-        if cnp.PyArray_STRIDE(a, k) % pitch or cnp.PyArray_STRIDE(b, k) % pitch:
-            return False
-    return cnp.PyArray_STRIDE(a, last) == cnp.PyArray_STRIDE(b, last) == itemsize
+cdef inline int allocate(Call* call, Bound* output, bint keepdims) except -1:
+    cdef const Bound* model = model_for(call, output.role)
+    cdef Py_ssize_t shape[MAX_AXES]
+    cdef PyObject* dtype = call.dtype
+    cdef cnp.NPY_ORDER order
+    if output.role.wide and is_half(call.format):
+        dtype = <PyObject*>float32
+    Py_XINCREF(dtype)
+    if model != NULL and model.array != NULL:
+        order = cnp.NPY_CORDER if is_broadcast(&model.view) else cnp.NPY_KEEPORDER
+        output.array = new_like(<NumpyArray*>model.array, order, <cnp.PyArray_Descr*>dtype, 0)
+        output.view.missing = model.view.missing
+    else:
+        output.array = new_empty(
+            shape_of(shape, call, output.role, keepdims), shape, <cnp.PyArray_Descr*>dtype, 0
+        )
+    call.owned[call.owned_count] = output.array
+    call.owned_count += 1
+    look_at(&output.view, output.array)
 
 
-cdef bint overlap(cnp.ndarray a, cnp.ndarray b) except -1:
-    cdef Extent first = extent_of(a), second = extent_of(b)
-    if first.high <= second.low or second.high <= first.low or side_by_side(a, b):
-        return False
-    return np.shares_memory(a, b)
+cdef str out_name(const Call* call, int index):
+    return f"out[{index}]" if call.form.placeable_count > 1 else "out"
 
 
-cdef bint same_items(cnp.ndarray a, cnp.ndarray b) noexcept:
+cdef inline int accept(Call* call, Bound* output, int index, bint keepdims) except -1:
+    cdef Py_ssize_t shape[MAX_AXES]
+    cdef View* view = &output.view
+    if not is_exact_array(output.array):
+        out = <object>output.array
+        if not cnp.PyArray_Check(out) or hasattr(out, "filled"):
+            if is_container(out):
+                return HAS_CONTAINER
+            raise TypeError(
+                f"{out_name(call, index)} must be a NumPy array without a mask, "
+                f"not {type(out).__name__}"
+            )
+    look_at(view, output.array)
+    if view.format != call.format and not (view.format == FLOAT32 and is_half(call.format)):
+        raise TypeError(
+            f"{out_name(call, index)} has dtype {(<object>output.array).dtype}, "
+            f"but the result has dtype {<object>call.dtype}"
+        )
+    cdef int flags = PyArray_FLAGS(<NumpyArray*>output.array)
+    if not flags & cnp.NPY_ARRAY_WRITEABLE:
+        raise ValueError(f"{out_name(call, index)} is read-only")
+    if not flags & cnp.NPY_ARRAY_C_CONTIGUOUS and overlaps_itself(output):
+        raise ValueError(f"{out_name(call, index)} overlaps itself: some items may share memory")
+    cdef int ndim = shape_of(shape, call, output.role, keepdims)
+    if not has_shape(view, shape, ndim):
+        raise ValueError(
+            f"{out_name(call, index)} has shape {shape_tuple(view.shape, view.ndim)}, "
+            f"but the result has shape {shape_tuple(shape, ndim)}"
+        )
+    cdef Bound* earlier = call.outputs
+    while earlier != output:
+        if not earlier.is_new and overlap(earlier, output):
+            raise ValueError("the arrays in out overlap: each result needs memory of its own")
+        earlier += 1
+    return 0
+
+
+cdef PyObject* nth_out(Call* call, out, int index) except NULL:
+    cdef int count = call.form.placeable_count
+    if not isinstance(out, (tuple, list)) or len(out) != count:
+        names = [each.name for each in (<object>call.form.described).outputs if each.placeable]
+        raise TypeError(f"out must be a tuple of {count} arrays: ({', '.join(names)})")
+    return own(call, out[index])
+
+
+cdef inline bint is_true(PyObject* flag) except -1:
+    return flag != <PyObject*>None and flag != <PyObject*>False and bool(<object>flag)
+
+
+cdef int place_outputs(Call* call) except -1:
+    cdef PyObject* out = option(call, OUT)
+    cdef bint keepdims = is_true(option(call, KEEPDIMS))
+    cdef int k, placed = 0, count = call.form.output_count
+    cdef Bound* output
+    if call.form.options[<int>RETURN_SIGN] != ABSENT and not is_true(option(call, RETURN_SIGN)):
+        count -= 1
+    call.output_count = 0
+    for k in range(call.reduction != UNREDUCED, count):
+        output = &call.outputs[call.output_count]
+        output.role = &call.form.outputs[k]
+        output.array = out if output.role.placeable else <PyObject*>None
+        if output.array != <PyObject*>None and call.form.placeable_count > 1:
+            output.array = nth_out(call, <object>out, placed)
+        output.is_new = output.array == <PyObject*>None
+        output.view.missing = missing_axes(call, output.role, keepdims)
+        if output.is_new:
+            allocate(call, output, keepdims)
+        elif accept(call, output, placed, keepdims):
+            return HAS_CONTAINER
+        placed += output.role.placeable
+        call.output_count += 1
+    return 0
+
+
+cdef inline object result_of(const Bound* output):
+    if output.is_new and output.view.ndim == 0:
+        return new_scalar(output.view.data, PyArray_DESCR(<NumpyArray*>output.array), output.array)
+    return <object>output.array
+
+
+cdef object results(const Call* call, double total):
+    """One result, or a tuple of several."""
+    cdef float single
     cdef int k
-    if cnp.PyArray_BYTES(a) != cnp.PyArray_BYTES(b) or not same_shape(a, b):
-        return False
-    for k in range(cnp.PyArray_NDIM(a)):
-        if cnp.PyArray_STRIDE(a, k) != cnp.PyArray_STRIDE(b, k) and cnp.PyArray_DIM(a, k) > 1:
-            return False
-    return cnp.PyArray_ITEMSIZE(a) == cnp.PyArray_ITEMSIZE(b)
-
-
-cdef cnp.ndarray apart_from(cnp.ndarray out, cnp.ndarray array):
-    """The array, or a copy if writing `out` would change it. Either may be None."""
-    if array is None or out is None or not overlap(array, out):
-        return array
-    # Broadcast axes are not expanded: a plan repeats an axis of length 1.
-    distinct = tuple([slice(None if stride else 1) for stride in (<object>array).strides])
-    return array[(*distinct, ...)].copy(order="K")
-
-
-cdef cnp.ndarray safe_from(cnp.ndarray out, cnp.ndarray array):
-    """Likewise, for an array whose every item is last read before its twin in `out` is written."""
-    if array is out or array is not None and out is not None and same_items(array, out):
-        return array
-    return apart_from(out, array)
+    if call.reduction == UNREDUCED and call.output_count == 1:
+        return result_of(call.outputs)
+    arrays = [result_of(&call.outputs[k]) for k in range(call.output_count)]
+    if call.reduction == UNREDUCED:
+        return tuple(arrays)
+    if call.format == FLOAT64:
+        loss = new_scalar(&total, <cnp.PyArray_Descr*>call.dtype, NULL)
+    else:
+        single = to_single(total)
+        loss = new_scalar(&single, <cnp.PyArray_Descr*>float32, NULL)
+    return (loss, *arrays) if arrays else loss

@@ -6,8 +6,4 @@ cdef struct Kernel:
     int picoseconds  # per item, roughly
 
 
-cdef struct Kernels:
-    Kernel single, double_
-
-
-cdef Kernels find_kernels(str name, double cost) except *
+cdef Kernel find_kernel(str name, int bits) except *

@@ -1,2 +1,5 @@
-available_isas: list[str]
+from typing import Any
+
 isa: str
+available_isas: list[str]
+KERNELS: dict[str, Any]

@@ -3,7 +3,7 @@
 import importlib
 import os
 
-from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+from .._costs import COSTS
 
 
 cdef extern from *:
@@ -32,28 +32,22 @@ if isa not in available_isas:
         f"FASTACT_ISA is {isa!r}, but on this CPU it must be one of {', '.join(available_isas)}"
     )
 
-tables = {
-    bits: [
-        importlib.import_module(f"fastact._kernels.{table}_{isa}_float{bits}")
-        for table in ("tile", "panel")
-    ]
-    for bits in (32, 64)
-}
+
+def table(name, bits):
+    return importlib.import_module(f"fastact._kernels.{name}_{isa}_float{bits}")
 
 
-cdef Kernel kernel_in(int bits, str name, double cost) except *:
-    symbol = name + "_kernel"
-    (build,) = [table for table in tables[bits] if symbol in table.__pyx_capi__]
-    capsule = build.__pyx_capi__[symbol]
+by_bits = {bits: table("item", bits).KERNELS | table("row", bits).KERNELS for bits in (32, 64)}
+KERNELS = {name: entry[1] for name, entry in by_bits[32].items()}  # the numbers of its streams
+
+cdef double USUAL_COST = 3
+
+
+cdef Kernel find_kernel(str name, int bits) except *:
     cdef Kernel kernel
-    kernel.run = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
-    kernel.itemsize = build.bits // 8
-    kernel.lanes = build.lanes
+    address, _, kernel.itemsize, kernel.lanes, register_bytes = by_bits[bits][name]
+    kernel.run = <void*><size_t>address
     cdef double longer_series = 1.4 if bits == 64 else 1
-    kernel.picoseconds = round(1000 * cost * longer_series * kernel.itemsize / build.register_bytes)
+    cdef double cost = COSTS.get(name, USUAL_COST) * longer_series
+    kernel.picoseconds = max(1, round(1000 * cost * kernel.itemsize / register_bytes))
     return kernel
-
-
-cdef Kernels find_kernels(str name, double cost) except *:
-    """`cost` is the nanoseconds that one register of float32 takes; it sizes thread teams."""
-    return Kernels(kernel_in(32, name, cost), kernel_in(64, name, cost))

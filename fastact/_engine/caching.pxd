@@ -1,6 +1,5 @@
 """How arrays too large for the caches are read and written."""
 
-from .._kernels.interface cimport MIXED, OPERANDS, OUT, X
 from .plan cimport Axis, Plan, is_adjacent
 
 
@@ -16,26 +15,23 @@ cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items
 
     They do if it is also an input, or new: the system has then just filled them with zeros.
     """
-    cdef int slot
-    if not plan.reuses_out or items * plan.operands[OUT].itemsize < BYPASS_BYTES:
+    cdef int place
+    if plan.out < 0 or plan.out_is_new or plan.out_is_lead or plan.out_is_other_input:
         return
-    for slot in range(OUT):
-        if plan.operands[slot].data == plan.operands[OUT].data:
-            return
-    if is_adjacent(plan, fastest, OUT):
-        plan.settings.bypass_cache = plan.settings.prefetch = True
-        plan.settings.format = MIXED
-        for slot in range(OPERANDS):
-            plan.ahead[slot] = STREAM_AHEAD_BYTES
+    if items * plan.arrays[plan.out].itemsize >= BYPASS_BYTES:
+        if is_adjacent(plan, fastest, plan.out):
+            plan.settings.bypass_cache = plan.settings.prefetch = True
+            for place in range(plan.count):
+                plan.ahead[place] = STREAM_AHEAD_BYTES
 
 
 cdef inline void prefetch_panels(
     Plan* plan, const Axis* rows, Py_ssize_t panel_rows, Py_ssize_t items
 ) noexcept:
     """Passes over rows take turns at reading and computing, so each panel fetches the next."""
-    cdef int slot
-    if items * plan.operands[X].itemsize >= PREFETCH_ROWS_BYTES:
+    cdef int place
+    if items >= PREFETCH_ROWS_BYTES // plan.arrays[plan.lead].itemsize:
         plan.settings.prefetch = True
-        for slot in range(OPERANDS):
-            plan.ahead[slot] = panel_rows * rows.strides[slot]
-        plan.ahead[OUT] = 0  # this panel's, for its last pass
+        for place in range(plan.count):
+            # The output's is this panel's, for its last pass.
+            plan.ahead[place] = 0 if place == plan.out else panel_rows * rows.strides[place]

@@ -1,24 +1,25 @@
-from .._kernels.interface cimport STREAMS, Outcome, Tile, add_exactly
+from libc.stdint cimport int64_t
+
+from .._kernels.interface cimport SCRATCH, Outcome, Tile, add_exactly
 from .._threads.team cimport Team
 from .plan cimport Plan
 from .staging cimport Stage
 
 
 cdef enum:
-    # Sums are taken over this many ranges of pieces, whatever the number of threads.
-    SHARES = 256
+    # Totals are added up within so many ranges of pieces, whatever the number of threads.
+    RANGES = 256
     # Nanoseconds of work below which a call keeps the GIL, and takes no notice of threads.
     SMALL_CALL = 3000
 
 
-# A plan cut into pieces. Each walk extends this struct, as its first member.
+# A plan cut into pieces for threads. Each walk extends this struct, as its first member.
 cdef struct Job:
     const Plan* plan
     Py_ssize_t pieces
     Outcome (*visit)(Job*, Stage*, Py_ssize_t piece) noexcept nogil
-    Py_ssize_t parts  # if more than 1, threads share each piece in up to so many parts
+    Py_ssize_t sharers  # if more than 1, up to so many threads share each piece
     Py_ssize_t staged_items  # the most that a buffer must hold; 0 if nothing is staged
-    bint sums
     bint small
     Team team
     Stage* stages
@@ -32,22 +33,21 @@ cdef struct Tally:
 
 cdef inline void count_in(Tally* tally, Outcome outcome) noexcept nogil:
     tally.lost += add_exactly(&tally.outcome.total, outcome.total)
-    tally.outcome.bad_probability |= outcome.bad_probability
+    tally.outcome.out_of_domain |= outcome.out_of_domain
 
 
 cdef inline Outcome result_of(const Tally* tally) noexcept nogil:
-    return Outcome(tally.outcome.total + tally.lost, tally.outcome.bad_probability)
+    return Outcome(tally.outcome.total + tally.lost, tally.outcome.out_of_domain)
 
 
-cdef inline bint is_small(const Plan* plan, Py_ssize_t items) noexcept:
-    return items * plan.kernel.picoseconds < SMALL_CALL * 1000
+cdef inline int64_t work_of(const Plan* plan, Py_ssize_t items) noexcept:
+    """In nanoseconds. A broadcast view can have more items than a count of them could hold."""
+    return min(<int64_t>items, <int64_t>1 << 40) * plan.kernel.picoseconds // 1000
 
 
 cdef inline void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
-    cdef int slot
     tile.settings = plan.settings
-    for slot in range(STREAMS):
-        tile.streams[slot].data = NULL
+    tile.present = plan.streams | plan.scratch << SCRATCH
 
 
 cdef int start_job(Job* job, Plan* plan, Py_ssize_t items) except -1

@@ -1,50 +1,64 @@
-from .._kernels.interface cimport OPERANDS, Tile
-from .plan cimport Axes, Plan
+from .._kernels.interface cimport (
+    BFLOAT16, BFLOAT16_LOOP, FLOAT16, FLOAT16_LOOP, GENERAL_LOOP, MAX_STREAMS, NATIVE_LOOP, Loop,
+    Tile, is_float,
+)
+from .plan cimport Axes, Plan, real_format
 
 
 cdef enum:
-    TILE_BYTES = 16384  # per operand, so that a tile stays in the fastest caches
+    TILE_BYTES = 16384  # per array, so that a tile stays in the fastest caches
     ALIGNMENT = 64
 
 
 # A range of the flat indices of some axes.
 cdef struct Span:
-    const Axes* axes
+    const Axes* axes  # NULL for none
     Py_ssize_t start, count
 
 
 # The items of a tile: one span gives its lines, the other the items along each.
 cdef struct Window:
     Span lines, items
+    bint dense  # each line must follow the last directly
+    unsigned arrays  # a bit for each of the plan's arrays that it applies to
 
 
-# What a buffer holds, so that a broadcast operand is packed once.
+# What a buffer holds, so that a broadcast array is packed once.
 cdef struct Contents:
     const char* source
     Py_ssize_t lines, length
 
 
-# One thread's buffers for operands that a kernel cannot use where they lie.
+# One thread's buffers for arrays that a kernel cannot use where they lie.
 cdef struct Stage:
-    char* buffers[OPERANDS]
-    Contents contents[OPERANDS]
-    char* kept
-
-
-cdef inline int staged_itemsize(const Plan* plan, int slot) noexcept nogil:
-    return plan.operands[slot].itemsize if plan.operands[slot].loadable else plan.kernel.itemsize
+    char* buffers[MAX_STREAMS]
+    Contents contents[MAX_STREAMS]
+    char* unconverted  # items on their way to another format
+    char* scratch
 
 
 cdef inline char* aligned(char* address) noexcept nogil:
     return address + -<size_t>address % <size_t>ALIGNMENT
 
 
+cdef inline Loop choose_loop(const Plan* plan, unsigned formats) noexcept nogil:
+    """`formats` has a bit for that of each stream of floats that the loop steps through."""
+    if plan.settings.bypass_cache:
+        return GENERAL_LOOP
+    if formats == 1 << FLOAT16:
+        return FLOAT16_LOOP
+    if formats == 1 << BFLOAT16:
+        return BFLOAT16_LOOP
+    return NATIVE_LOOP if formats == 1u << real_format(plan) else GENERAL_LOOP
+
+
+cdef inline unsigned format_bit(const Tile* tile, int stream) noexcept nogil:
+    if tile.streams[stream].repeated or not is_float(tile.streams[stream].format):
+        return 0
+    return 1 << tile.streams[stream].format
+
+
 cdef size_t stages_bytes(const Plan* plan, Py_ssize_t tile_items, int count) noexcept
 cdef Stage* lay_out_stages(char* room, const Plan* plan, Py_ssize_t tile_items, int count) noexcept
-cdef void bind(
-    Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense
-) noexcept nogil
-cdef void write_back(
-    const Tile* tile, const Plan* plan, const Window* window, unsigned slots, const Stage* stage
-) noexcept nogil
-cdef unsigned slots_of(const Plan* plan, bint per_row) noexcept nogil
+cdef unsigned present(Tile* tile, const Plan* plan, const Window* window, Stage*) noexcept nogil
+cdef void write_back(const Plan* plan, const Window* window, unsigned staged, Stage*) noexcept nogil

@@ -1,175 +1,201 @@
-"""Presents a window of each operand to a kernel: where it lies if possible, else in a buffer."""
+"""Presents a window of each array to a kernel: where it lies if possible, else in a buffer."""
 
-from libc.string cimport memset
+from .._kernels.interface cimport SIGNED, Convert, Copy, Format, Grid, Stream, size_of
+from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
+from .plan cimport MAY_REPEAT, WRITTEN, Array, Axis
 
-from .._kernels.interface cimport KEPT, OUT, STREAMS, Stream
-from .copies cimport Block, convert_items, copy_items
-from .plan cimport Axis, Operand, staged_format
+from .builds import table
+
+cdef Copy copy = <Copy><void*><size_t>table("copy", 32).COPY
+cdef Convert convert = <Convert><void*><size_t>table("copy", 32).CONVERT
 
 
 cdef enum:
     SKEW = 5 * ALIGNMENT  # so that the same place in each buffer falls in a different cache set
+    LONG_LINE = 64  # items that repay a conversion of their own
 
 
-cdef size_t buffer_bytes(const Plan* plan, int slot, Py_ssize_t items) noexcept:
-    if slot < OPERANDS and plan.operands[slot].data == NULL:
-        return 0
-    cdef int itemsize = plan.kernel.itemsize if slot == KEPT else staged_itemsize(plan, slot)
+cdef inline size_t buffer_bytes(Py_ssize_t items, int itemsize) noexcept:
     return (items * itemsize & -ALIGNMENT) + SKEW
+
+
+cdef inline bint is_converted(const Array* array) noexcept nogil:
+    return array.format != array.seen or array.itemsize != size_of(array.seen)
+
+
+cdef size_t lay_out(Stage* stage, char* room, const Plan* plan, Py_ssize_t items) noexcept:
+    cdef size_t used = buffer_bytes(items, plan.kernel.itemsize) if plan.scratch else 0
+    cdef int place, widest = 0
+    stage.scratch = room
+    for place in range(plan.count):
+        stage.buffers[place] = room + used
+        stage.contents[place].source = NULL
+        used += buffer_bytes(items, max(size_of(plan.arrays[place].seen), plan.kernel.itemsize))
+        if not plan.arrays[place].readable or plan.arrays[place].use & MAY_REPEAT:
+            widest = max(widest, plan.arrays[place].itemsize)
+    stage.unconverted = room + used
+    return used + buffer_bytes(items, widest)
 
 
 cdef size_t stages_bytes(const Plan* plan, Py_ssize_t tile_items, int count) noexcept:
     """Tiles are bounded, so this does not grow with the arrays."""
-    cdef size_t each = sizeof(Stage)
-    cdef int slot
-    for slot in range(STREAMS):
-        each += buffer_bytes(plan, slot, tile_items)
-    return count * each + 2 * ALIGNMENT
+    cdef Stage trial
+    return count * (sizeof(Stage) + lay_out(&trial, <char*>&trial, plan, tile_items)) + 2 * ALIGNMENT
 
 
 cdef Stage* lay_out_stages(char* room, const Plan* plan, Py_ssize_t tile_items, int count) noexcept:
     cdef Stage* stages = <Stage*>aligned(room)
-    cdef int slot, worker
-    cdef char* place = aligned(<char*>(stages + count))
+    cdef int worker
+    room = aligned(<char*>(stages + count))
     for worker in range(count):
-        stages[worker].kept = place
-        place += buffer_bytes(plan, KEPT, tile_items)
-        for slot in range(OPERANDS):
-            stages[worker].buffers[slot] = place
-            stages[worker].contents[slot].source = NULL
-            place += buffer_bytes(plan, slot, tile_items)
+        room += lay_out(&stages[worker], room, plan, tile_items)
     return stages
 
 
-cdef unsigned slots_of(const Plan* plan, bint per_row) noexcept nogil:
-    cdef unsigned slots = 0
-    cdef int slot
-    for slot in range(OPERANDS):
-        if plan.operands[slot].data != NULL and plan.operands[slot].per_row == per_row:
-            slots |= 1 << slot
-    return slots
+# The first items of a span, in one array: `strands` evenly spaced runs that take turns.
+cdef struct Run:
+    Py_ssize_t offset, count, stride
+    Py_ssize_t strands, strand_stride
 
 
-# Where a flat index lies in each operand.
-cdef struct Place:
-    Py_ssize_t offsets[OPERANDS]
-    Py_ssize_t run  # indices left before the fastest axis wraps round
+cdef inline Run first_run(Span span, int place) noexcept nogil:
+    if span.axes == NULL:
+        return Run(0, span.count, 0, 1, 0)
+    cdef const Axis* axis = span.axes.axis
+    cdef Run run = Run(span.start * axis.strides[place], span.count, axis.strides[place], 1, 0)
+    if span.axes.count == 1:
+        return run
+    # The fastest axes may be as one for this array, though not for all.
+    cdef Py_ssize_t size = axis[0].size
+    cdef int k = 1
+    while k < span.axes.count and axis[k].strides[place] == run.stride * size:
+        size *= axis[k].size
+        k += 1
+    if k == span.axes.count:
+        return run
+    cdef Py_ssize_t along = span.start % size, index = span.start // size
+    cdef Py_ssize_t repeats = min(span.count // size, axis[k].size - index % axis[k].size)
+    run.offset, run.count = along * run.stride, min(span.count, size - along)
+    if along == 0 and repeats > size:  # then the next axis gives longer runs
+        run = Run(0, repeats, axis[k].strides[place], size, run.stride)
+    for k in range(k, span.axes.count - 1):
+        run.offset += index % axis[k].size * axis[k].strides[place]
+        index //= axis[k].size
+    run.offset += index * axis[span.axes.count - 1].strides[place]
+    return run
 
 
-cdef inline void locate(Place* place, const Axes* axes, Py_ssize_t index) noexcept nogil:
-    cdef Py_ssize_t along
-    cdef int k, slot
-    memset(place.offsets, 0, sizeof(place.offsets))
-    for k in range(axes.count):
-        along = index
-        if k + 1 < axes.count:
-            along = index % axes.axis[k].size
-            index //= axes.axis[k].size
-        if k == 0:
-            place.run = axes.axis[0].size - along
-        if along:
-            for slot in range(OPERANDS):
-                place.offsets[slot] += along * axes.axis[k].strides[slot]
+cdef inline Span rest_of(Span span, Py_ssize_t done) noexcept nogil:
+    return Span(span.axes, span.start + done, span.count - done)
 
 
-cdef inline bint evenly_spaced(const Span* span, const Place* start, int slot) noexcept nogil:
-    cdef const Axis* axis = &span.axes.axis[0]
-    cdef int k
-    if span.count > start.run:
-        for k in range(1, span.axes.count):
-            if axis[k].strides[slot] != axis[k - 1].strides[slot] * axis[k - 1].size:
-                return False
-    return True
-
-
-cdef inline Block block_at(
-    const Plan* plan, const Window* window, int slot, const Place* line, const Place* item
-) noexcept nogil:
-    return Block(
-        plan.operands[slot].data + line.offsets[slot] + item.offsets[slot],
-        window.lines.axes.axis[0].strides[slot],
-        window.items.axes.axis[0].strides[slot],
-    )
-
-
-cdef void transfer(const Plan* plan, const Window* window, int slot, char* buffer) noexcept nogil:
-    """Copy an input's window to its buffer, or an output's back, in evenly spaced blocks."""
-    cdef const Operand* operand = &plan.operands[slot]
-    cdef int itemsize = staged_itemsize(plan, slot)
-    cdef Block array, staged = Block(buffer, window.items.count * itemsize, itemsize)
-    cdef Place line, item
-    cdef Py_ssize_t lines, length, lines_done = 0, items_done
-    while lines_done < window.lines.count:
-        locate(&line, window.lines.axes, window.lines.start + lines_done)
-        lines = window.lines.count - lines_done
-        if not evenly_spaced(&window.lines, &line, slot):
-            lines = min(lines, line.run)
+cdef void transfer(const Array* array, int place, Span lines, Span items, char* buffer) noexcept nogil:
+    """Copy an input's items to a buffer, or an output's back."""
+    cdef Py_ssize_t size = array.itemsize, pitch = items.count * size, lines_done = 0, items_done
+    cdef Py_ssize_t line, item
+    cdef Run down, along
+    cdef Grid own, packed
+    while lines_done < lines.count:
+        down = first_run(rest_of(lines, lines_done), place)
         items_done = 0
-        while items_done < window.items.count:
-            locate(&item, window.items.axes, window.items.start + items_done)
-            length = window.items.count - items_done
-            if not evenly_spaced(&window.items, &item, slot):
-                length = min(length, item.run)
-            array = block_at(plan, window, slot, &line, &item)
-            staged.data = buffer + lines_done * staged.pitch + items_done * itemsize
-            if slot >= OUT:
-                copy_items(staged, array, lines, length, operand)
-            elif operand.loadable:
-                copy_items(array, staged, lines, length, operand)
-            else:
-                convert_items(array, staged, lines, length, operand, itemsize)
-            items_done += length
-        lines_done += lines
+        while items_done < items.count:
+            along = first_run(rest_of(items, items_done), place)
+            own = Grid(NULL, down.stride, along.stride)
+            packed = Grid(NULL, down.strands * pitch, along.strands * size)
+            for line in range(down.strands):
+                for item in range(along.strands):
+                    own.data = array.data + down.offset + line * down.strand_stride
+                    own.data += along.offset + item * along.strand_stride
+                    packed.data = buffer + (lines_done + line) * pitch + (items_done + item) * size
+                    if array.use & WRITTEN:
+                        copy(packed, own, down.count, along.count, size, array.swapped)
+                    else:
+                        copy(own, packed, down.count, along.count, size, array.swapped)
+            items_done += along.count * along.strands
+        lines_done += down.count * down.strands
 
 
-cdef void bind(
-    Tile* tile, const Plan* plan, const Window* window, unsigned slots, Stage* stage, bint dense
+cdef void fill(
+    const Array* array, int place, Span lines, Span items, Grid own, Format format, Stage* stage
 ) noexcept nogil:
-    """Point the tile's streams at the window. If `dense`, each line follows the last directly."""
-    cdef Py_ssize_t lines = window.lines.count, length = window.items.count
-    cdef Place line, item
-    cdef Block block
-    cdef const Operand* operand
-    cdef Contents* held
-    cdef Stream* stream
-    cdef bint even
-    cdef int slot
-    locate(&line, window.lines.axes, window.lines.start)
-    locate(&item, window.items.axes, window.items.start)
-    for slot in range(OPERANDS):
-        if not slots >> slot & 1:
-            continue
-        operand = &plan.operands[slot]
-        stream = &tile.streams[slot]
-        block = block_at(plan, window, slot, &line, &item)
-        even = (
-            evenly_spaced(&window.lines, &line, slot) and evenly_spaced(&window.items, &item, slot)
+    """Put an input's items in its buffer. `own.data` is NULL if they are not evenly spaced."""
+    cdef char* buffer = stage.buffers[place]
+    cdef Contents* held = &stage.contents[place]
+    if held.source == own.data != NULL and held.lines == lines.count and held.length == items.count:
+        return
+    held[0] = Contents(own.data, lines.count, items.count)
+    if format == array.seen and not is_converted(array):
+        transfer(array, place, lines, items, buffer)
+        return
+    cdef Py_ssize_t line, count = 1, length = lines.count * items.count
+    if array.swapped or own.data == NULL or own.stride != array.itemsize:
+        own.data = NULL
+    elif lines.count > 1 and own.pitch != items.count * array.itemsize:
+        count, length = lines.count, items.count
+    if own.data == NULL or count > 1 and length < LONG_LINE:
+        transfer(array, place, lines, items, stage.unconverted)
+        own.data, count, length = stage.unconverted, 1, lines.count * items.count
+    cdef FloatState state = enter_kernels(FLUSH_NOTHING)  # a subnormal may become a normal number
+    for line in range(count):
+        convert(
+            own.data + line * own.pitch, array.format, array.itemsize,
+            buffer + line * length * size_of(format), format, length,
         )
-        stream[0] = Stream(block.data, block.pitch, plan.ahead[slot], operand.format)
-        if (
-            even and operand.loadable and not operand.swapped
-            and (block.stride == operand.itemsize or length <= 1)
-            and (not dense or block.pitch == length * operand.itemsize or lines == 1)
-        ):
-            continue
+    leave_kernels(state)
 
-        stream.data = stage.buffers[slot]
-        stream.ahead += block.data - stream.data  # the array, not the buffer, is worth fetching
-        stream.pitch = length * staged_itemsize(plan, slot)
-        stream.format = staged_format(plan, slot)
-        held = &stage.contents[slot]
-        if slot < OUT and not (
-            even and held.source == block.data and held.lines == lines and held.length == length
-        ):
-            transfer(plan, window, slot, stream.data)
-            held.source = block.data if even else NULL
-            held.lines, held.length = lines, length
+
+cdef unsigned present(
+    Tile* tile, const Plan* plan, const Window* window, Stage* stage
+) noexcept nogil:
+    """Point the tile's streams at the window. Returns the outputs that must be written back."""
+    cdef Py_ssize_t lines = window.lines.count, length = window.items.count
+    cdef unsigned staged = 0, formats = 0
+    cdef const Array* array
+    cdef Stream* stream
+    cdef Span items
+    cdef Run down, along
+    cdef Grid own
+    cdef bint even, in_place
+    cdef int place
+    for place in range(plan.count):
+        if not window.arrays >> place & 1:
+            continue
+        array = &plan.arrays[place]
+        items = window.items
+        down, along = first_run(window.lines, place), first_run(items, place)
+        own = Grid(array.data + down.offset + along.offset, down.stride, along.stride)
+        even = down.count == lines and along.count == length
+        stream = &tile.streams[array.stream]
+        stream[0] = Stream(own.data, own.pitch, plan.ahead[place], array.seen, False)
+        if array.use & MAY_REPEAT and along.count == length and own.stride == 0:
+            stream.repeated = not window.dense
+        if stream.repeated:
+            stream.format, items.count = real_format(plan), 1
+            in_place = array.format == stream.format
+        else:
+            in_place = (own.stride == array.itemsize or length <= 1) and (
+                not window.dense or own.pitch == length * array.itemsize or lines == 1
+            )
+        if array.seen == SIGNED and (<size_t>own.data | own.pitch) % 8:
+            in_place = False  # kernels read indices one at a time
+        if not (in_place and even and array.readable):
+            stream.data = stage.buffers[place]
+            stream.ahead += own.data - stream.data  # the array, not the buffer, is worth fetching
+            stream.pitch = items.count * size_of(stream.format)
+            own.data = own.data if even else NULL
+            if array.use & WRITTEN:
+                staged |= 1 << place
+            else:
+                fill(array, place, window.lines, items, own, stream.format, stage)
+        formats |= format_bit(tile, array.stream)
+    tile.loop = choose_loop(plan, formats)
+    return staged
 
 
 cdef void write_back(
-    const Tile* tile, const Plan* plan, const Window* window, unsigned slots, const Stage* stage
+    const Plan* plan, const Window* window, unsigned staged, Stage* stage
 ) noexcept nogil:
-    cdef int slot
-    for slot in range(OUT, OPERANDS):
-        if slots >> slot & 1 and tile.streams[slot].data == stage.buffers[slot]:
-            transfer(plan, window, slot, stage.buffers[slot])
+    cdef int place
+    for place in range(plan.count):
+        if staged >> place & 1:
+            transfer(&plan.arrays[place], place, window.lines, window.items, stage.buffers[place])

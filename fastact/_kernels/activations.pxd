@@ -6,7 +6,7 @@ A NaN passes through `minimum` and `maximum` as the second argument, so x always
 from libc.math cimport fabs, sqrt
 
 from .elementary cimport (
-    PRECISE, ROUGH, Divisor, decay, divide, exp, exp_ceiling, exp_floor, exp_in_range,
+    PRECISE, ROUGH, decay, divide, exp, exp_ceiling, exp_floor, exp_in_range,
     exp_nonpositive, expm1, expm1_in_range, keep_nan, log1p_unit, logistic_denominator, multiply,
     tail_ratio, times,
 )
@@ -14,14 +14,6 @@ from .vector cimport (
     HAS_FMA, HUGE_REAL, TINY, Mask, Vec, is_positive, magnitude, maximum, minimum, mul_add, real,
     select, with_sign,
 )
-
-
-cdef struct Parameters:
-    real first, second
-    Divisor by_first
-
-
-ctypedef Vec (*Formula)(Vec, Parameters) noexcept nogil
 
 
 cdef inline Vec clamp(Vec x, real low, real high) noexcept nogil:
@@ -34,11 +26,11 @@ cdef inline Mask between(Vec x, real low, real high) noexcept nogil:
 
 # Piecewise linear and quadratic
 
-cdef inline Vec relu(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec relu(Vec x) noexcept nogil:
     return maximum(0, x)
 
 
-cdef inline Vec relu_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec relu_slope(Vec x) noexcept nogil:
     return leak_slope(x, Vec(0))
 
 
@@ -50,63 +42,63 @@ cdef inline Vec leak_slope(Vec x, Vec slope) noexcept nogil:
     return keep_nan(x, select(is_positive(x), 1, slope))
 
 
-cdef inline Vec leaky_relu(Vec x, Parameters p) noexcept nogil:
-    return leak(x, Vec(p.first))
+cdef inline Vec leaky_relu(Vec x, real negative_slope) noexcept nogil:
+    return leak(x, Vec(negative_slope))
 
 
-cdef inline Vec leaky_relu_slope(Vec x, Parameters p) noexcept nogil:
-    return leak_slope(x, Vec(p.first))
+cdef inline Vec leaky_relu_slope(Vec x, real negative_slope) noexcept nogil:
+    return leak_slope(x, Vec(negative_slope))
 
 
-cdef inline Vec relu6(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec relu6(Vec x) noexcept nogil:
     return clamp(x, 0, 6)
 
 
-cdef inline Vec relu6_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec relu6_slope(Vec x) noexcept nogil:
     return keep_nan(x, select(is_positive(x) & (x < 6), 1, 0))
 
 
-cdef inline Vec hardtanh(Vec x, Parameters p) noexcept nogil:
-    return clamp(x, p.first, p.second)
+cdef inline Vec hardtanh(Vec x, real min_val, real max_val) noexcept nogil:
+    return clamp(x, min_val, max_val)
 
 
-cdef inline Vec hardtanh_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec hardtanh_slope(Vec x, real min_val, real max_val) noexcept nogil:
     # Made finite, an infinite x lies inside an infinite bound.
     cdef Vec finite = clamp(x, -HUGE_REAL, HUGE_REAL)
-    return keep_nan(x, select(between(finite, p.first, p.second), 1, 0))
+    return keep_nan(x, select(between(finite, min_val, max_val), 1, 0))
 
 
-cdef inline Vec hardsigmoid(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec hardsigmoid(Vec x) noexcept nogil:
     return clamp(x + 3, 0, 6) * (1.0 / 6)
 
 
-cdef inline Vec hardsigmoid_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec hardsigmoid_slope(Vec x) noexcept nogil:
     return keep_nan(x, select(magnitude(x) < 3, 1.0 / 6, 0))
 
 
-cdef inline Vec hardsigmoid_slope_y(Vec y, Parameters p) noexcept nogil:
+cdef inline Vec hardsigmoid_slope_y(Vec y) noexcept nogil:
     return keep_nan(y, select(is_positive(y) & (y < 1), 1.0 / 6, 0))
 
 
-cdef inline Vec hardswish(Vec x, Parameters p) noexcept nogil:
-    return maximum(-3, x) * hardsigmoid(x, p)
+cdef inline Vec hardswish(Vec x) noexcept nogil:
+    return maximum(-3, x) * hardsigmoid(x)
 
 
-cdef inline Vec hardswish_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec hardswish_slope(Vec x) noexcept nogil:
     return select(x <= -3, 0, select(x >= 3, 1, (x + 1.5) * (1.0 / 3)))
 
 
 # Exponential linear units
 
-cdef inline Vec elu(Vec x, Parameters p) noexcept nogil:
-    if fabs(p.first) < 256:
-        return select(x > 0, x, multiply(expm1(x), p.first))
+cdef inline Vec elu(Vec x, real alpha) noexcept nogil:
+    if fabs(alpha) < 256:
+        return select(x > 0, x, multiply(expm1(x), alpha))
     # A large alpha would bring back the tiny x that expm1 flushes.
-    return select(x > 0, x, p.first * select(x > -1e-20, x, expm1(x)))
+    return select(x > 0, x, alpha * select(x > -1e-20, x, expm1(x)))
 
 
-cdef inline Vec elu_slope(Vec x, Parameters p) noexcept nogil:
-    return keep_nan(x, select(is_positive(x), 1, scaled_exp(p.first, x)))
+cdef inline Vec elu_slope(Vec x, real alpha) noexcept nogil:
+    return keep_nan(x, select(is_positive(x), 1, scaled_exp(alpha, x)))
 
 
 cdef inline Vec scaled_exp(real factor, Vec x) noexcept nogil:
@@ -117,8 +109,8 @@ cdef inline Vec scaled_exp(real factor, Vec x) noexcept nogil:
     return (factor * root) * root
 
 
-cdef inline Vec elu_slope_y(Vec y, Parameters p) noexcept nogil:
-    return leak_slope(y, maximum(0, y + p.first))
+cdef inline Vec elu_slope_y(Vec y, real alpha) noexcept nogil:
+    return leak_slope(y, maximum(0, y + alpha))
 
 
 cdef inline real selu_scale() noexcept nogil:
@@ -129,7 +121,7 @@ cdef inline real selu_depth() noexcept nogil:
     return 1.7580993408473768599402175208123  # scale * alpha
 
 
-cdef inline Vec selu(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec selu(Vec x) noexcept nogil:
     # The scale rounded to a real would make the last finite result overflow.
     cdef Vec right = mul_add(x, 0.0507009873554804934193349852946, x)
     if not HAS_FMA:  # the product may then underflow alone
@@ -137,42 +129,42 @@ cdef inline Vec selu(Vec x, Parameters p) noexcept nogil:
     return select(x > 0, right, selu_depth() * expm1(x))
 
 
-cdef inline Vec selu_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec selu_slope(Vec x) noexcept nogil:
     cdef Vec left = selu_depth() * exp_nonpositive(x, ROUGH)
     return keep_nan(x, select(is_positive(x), selu_scale(), left))
 
 
-cdef inline Vec selu_slope_y(Vec y, Parameters p) noexcept nogil:
+cdef inline Vec selu_slope_y(Vec y) noexcept nogil:
     return keep_nan(y, select(is_positive(y), selu_scale(), maximum(0, y + selu_depth())))
 
 
-cdef inline Vec celu(Vec x, Parameters p) noexcept nogil:
-    cdef Vec u = divide(x, p.by_first)
+cdef inline Vec celu(Vec x, real alpha) noexcept nogil:
+    cdef Vec u = divide(x, alpha)
     cdef Vec half
     # Where u is so small that it may have underflowed, alpha expm1(u) is x.
-    if p.first > 0:
-        return select(u > -1e-20, x, multiply(expm1(u), p.first))
+    if alpha > 0:
+        return select(u > -1e-20, x, multiply(expm1(u), alpha))
     # A negative alpha makes expm1(u) grow, and it may overflow before the product does.
     half = expm1(minimum(exp_ceiling() - 0.75, 0.5 * u))
-    return select(u < 1e-20, x, (p.first * half) * (half + 2))
+    return select(u < 1e-20, x, (alpha * half) * (half + 2))
 
 
-cdef inline Vec celu_slope(Vec x, Parameters p) noexcept nogil:
-    cdef Vec u = divide(minimum(0, x), p.by_first)
+cdef inline Vec celu_slope(Vec x, real alpha) noexcept nogil:
+    cdef Vec u = divide(minimum(0, x), alpha)
     cdef Vec root
-    if p.first > 0:
+    if alpha > 0:
         return exp_nonpositive(u, ROUGH)
     root = exp(0.5 * u, ROUGH)  # `exp` reaches infinity a little early
     return root * root
 
 
-cdef inline Vec celu_slope_y(Vec y, Parameters p) noexcept nogil:
-    return select(y >= 0, 1, divide(maximum(0, y + p.first), p.by_first))
+cdef inline Vec celu_slope_y(Vec y, real alpha) noexcept nogil:
+    return select(y >= 0, 1, divide(maximum(0, y + alpha), alpha))
 
 
 # S-shaped
 
-cdef inline Vec sigmoid(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec sigmoid(Vec x) noexcept nogil:
     return 1 / logistic_denominator(x, PRECISE)
 
 
@@ -182,38 +174,38 @@ cdef inline Vec logistic_density(real rate, Vec x) noexcept nogil:
     return e / mul_add(e, e + 2, 1)
 
 
-cdef inline Vec sigmoid_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec sigmoid_slope(Vec x) noexcept nogil:
     return logistic_density(1, x)
 
 
-cdef inline Vec sigmoid_slope_y(Vec y, Parameters p) noexcept nogil:
+cdef inline Vec sigmoid_slope_y(Vec y) noexcept nogil:
     return y * (1 - y)
 
 
-cdef inline Vec tanh(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec tanh(Vec x) noexcept nogil:
     cdef Vec m = expm1_in_range(2, minimum(20, magnitude(x)))
     return with_sign(m / (m + 2), x)
 
 
-cdef inline Vec tanh_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec tanh_slope(Vec x) noexcept nogil:
     return 4 * logistic_density(2, x)
 
 
-cdef inline Vec tanh_slope_y(Vec y, Parameters p) noexcept nogil:
+cdef inline Vec tanh_slope_y(Vec y) noexcept nogil:
     return (1 - y) * (1 + y)
 
 
-cdef inline Vec softsign(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec softsign(Vec x) noexcept nogil:
     cdef Vec a = minimum(1e30, magnitude(x))
     return with_sign(a / (1 + a), x)
 
 
-cdef inline Vec softsign_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec softsign_slope(Vec x) noexcept nogil:
     cdef Vec root = 1 + magnitude(x)
     return 1 / (root * root)
 
 
-cdef inline Vec softsign_slope_y(Vec y, Parameters p) noexcept nogil:
+cdef inline Vec softsign_slope_y(Vec y) noexcept nogil:
     cdef Vec root = 1 - magnitude(y)
     return root * root
 
@@ -225,27 +217,27 @@ cdef inline Vec softplus_excess(Vec x) noexcept nogil:
     return log1p_unit(decay(1, magnitude(x), PRECISE))
 
 
-cdef inline Vec softplus(Vec x, Parameters p) noexcept nogil:
-    return maximum(0, x) + divide(softplus_excess(multiply(x, p.first)), p.by_first)
+cdef inline Vec softplus(Vec x, real beta) noexcept nogil:
+    return maximum(0, x) + divide(softplus_excess(multiply(x, beta)), beta)
 
 
-cdef inline Vec softplus_slope(Vec x, Parameters p) noexcept nogil:
-    return 1 / logistic_denominator(multiply(x, p.first), ROUGH)
+cdef inline Vec softplus_slope(Vec x, real beta) noexcept nogil:
+    return 1 / logistic_denominator(multiply(x, beta), ROUGH)
 
 
-cdef inline Vec softplus_slope_y(Vec y, Parameters p) noexcept nogil:
-    return 0 - expm1(-p.first * y)
+cdef inline Vec softplus_slope_y(Vec y, real beta) noexcept nogil:
+    return 0 - expm1(-beta * y)
 
 
-cdef inline Vec log_sigmoid(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec log_sigmoid(Vec x) noexcept nogil:
     return minimum(0, x) - softplus_excess(x)
 
 
-cdef inline Vec log_sigmoid_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec log_sigmoid_slope(Vec x) noexcept nogil:
     return 1 / (1 + exp(x, ROUGH))
 
 
-cdef inline Vec log_sigmoid_slope_y(Vec y, Parameters p) noexcept nogil:
+cdef inline Vec log_sigmoid_slope_y(Vec y) noexcept nogil:
     return 0 - expm1(y)
 
 
@@ -262,12 +254,12 @@ cdef inline Vec logistic_gate_slope(Vec w, Vec stretch) noexcept nogil:
     return e * ((1 - stretch) + e) / mul_add(e, e + 2, 1)
 
 
-cdef inline Vec silu(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec silu(Vec x) noexcept nogil:
     x = maximum(-exp_ceiling(), x)
     return x / (1 + decay(1, x, PRECISE))
 
 
-cdef inline Vec silu_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec silu_slope(Vec x) noexcept nogil:
     cdef Vec a = minimum(-exp_floor(), magnitude(x))
     return mirrored(x, logistic_gate_slope(a, a))
 
@@ -277,12 +269,12 @@ cdef inline Vec gelu_cubic(Vec x, real cubic_weight) noexcept nogil:
     return x * mul_add(x * x, linear * 0.044715 * cubic_weight, linear)
 
 
-cdef inline Vec gelu_tanh(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec gelu_tanh(Vec x) noexcept nogil:
     x = maximum(-30, x)
     return x / logistic_denominator(gelu_cubic(x, 1), ROUGH)
 
 
-cdef inline Vec gelu_tanh_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec gelu_tanh_slope(Vec x) noexcept nogil:
     cdef Vec a = minimum(30, magnitude(x))
     cdef Vec w = minimum(-exp_floor(), gelu_cubic(a, 1))
     return mirrored(x, logistic_gate_slope(w, gelu_cubic(a, 3)))
@@ -296,7 +288,7 @@ cdef inline Vec bell(Vec a) noexcept nogil:
     return exp_in_range(-0.5, a * a, ROUGH)
 
 
-cdef inline Vec gelu(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec gelu(Vec x) noexcept nogil:
     """relu(x) - a Phi(-a) with a = |x|: nothing cancels in the negative tail."""
     if not HAS_FMA:  # the product below may then underflow alone, and leave x for x / 2
         x = select(magnitude(x) < 4 * TINY, 0, x)
@@ -304,13 +296,13 @@ cdef inline Vec gelu(Vec x, Parameters p) noexcept nogil:
     return mul_add(-a, tail_ratio(a) * bell(a), maximum(0, x))
 
 
-cdef inline Vec gelu_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec gelu_slope(Vec x) noexcept nogil:
     cdef Vec a = tail_distance(x)
     cdef double density_at_zero = 0.39894228040143267793994605993438  # 1 / sqrt(2 pi)
     return mirrored(x, bell(a) * mul_add(a, -density_at_zero, tail_ratio(a)))
 
 
-cdef inline Vec mish(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec mish(Vec x) noexcept nogil:
     """tanh(softplus(x)) = n / (n + 2) with n = e (e + 2), e = exp(x); it is 1 beyond 30."""
     x = maximum(exp_floor(), x)
     cdef Vec e = exp_in_range(1, minimum(30, x), PRECISE)
@@ -318,7 +310,7 @@ cdef inline Vec mish(Vec x, Parameters p) noexcept nogil:
     return x * (n / (n + 2))
 
 
-cdef inline Vec mish_slope(Vec x, Parameters p) noexcept nogil:
+cdef inline Vec mish_slope(Vec x) noexcept nogil:
     """Over one denominator, so that nothing cancels below -2. It is 1 beyond 22."""
     cdef Vec u = maximum(exp_floor(), x)
     cdef Vec e = exp_in_range(1, u, ROUGH)

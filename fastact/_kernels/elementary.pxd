@@ -1,9 +1,9 @@
 """exp, expm1, log1p and the Gaussian tail, each only as general as the formulas need."""
 
-from libc.math cimport M_LN2, M_LOG2E
+from libc.math cimport M_LN2, M_LOG2E, fabs
 
 from .vector cimport (
-    HAS_FMA, ROUNDER, Vec, exponent, lookup, mantissa, maximum, minimum, mul_add,
+    HAS_FMA, HUGE_REAL, ROUNDER, TINY, Vec, exponent, lookup, mantissa, maximum, minimum, mul_add,
     real, scale, select,
 )
 
@@ -127,11 +127,6 @@ cdef inline Vec keep_nan(Vec x, Vec result) noexcept nogil:
     return select(x != x, x, result)
 
 
-cdef struct Divisor:
-    real value
-    real reciprocal  # 0 where it would overflow or lose digits
-
-
 cdef inline Vec multiply(Vec x, real factor) noexcept nogil:
     """A parameter is usually 1, and a predictable branch costs less than a product."""
     if factor == 1:
@@ -139,7 +134,8 @@ cdef inline Vec multiply(Vec x, real factor) noexcept nogil:
     return x * factor
 
 
-cdef inline Vec divide(Vec x, Divisor divisor) noexcept nogil:
-    if divisor.reciprocal != 0:
-        return multiply(x, divisor.reciprocal)
-    return x / divisor.value
+cdef inline Vec divide(Vec x, real divisor) noexcept nogil:
+    """By a product, unless the reciprocal would overflow or lose digits."""
+    if 8 * TINY < fabs(divisor) < HUGE_REAL / 8:
+        return multiply(x, 1 / divisor)
+    return x / divisor

@@ -1,76 +1,63 @@
-"""How a formula becomes a kernel: alone, with a bias, times a gradient, or as a gate."""
+"""What an activation's formulas are used for: alone, times a gradient, or as a gate."""
 
-from .activations cimport Formula, leak
-from .cursor cimport (
-    Cursor, Step, along_line, begin, fetch_ahead, has_option, is_plain, read, write,
-)
-from .interface cimport (
-    BACKWARD, BIAS, FORWARD, GRAD, OUT, SECOND_OUT, SLOPE, VALUE, X, Outcome, Tile,
-)
+from .cursor cimport OUT, Cursor, fetch_ahead, has, read, read_broadcast, write
+from .elementary cimport times
+from .interface cimport GENERAL_LOOP
+from .items cimport Formula, apply
 from .vector cimport INF, Vec, magnitude, select
 
 
-cdef inline Outcome each(const Tile* tile, Step step, Formula f, Formula slope) noexcept nogil:
-    cdef Cursor at
-    begin(&at, tile)
-    for at.line in range(at.tile.lines):
-        along_line(&at, step, f, slope, 0)
-    return Outcome(0, False)
+cdef enum:  # streams; a gate is X, and its gradient OUT
+    X = 1
+    BIAS
+    GRAD
+    VALUE
+    GRAD_VALUE
+
+
+cdef inline Vec read_ahead(const Cursor* at, int stream) noexcept nogil:
+    if at.loop == GENERAL_LOOP:
+        fetch_ahead(at, stream)
+    return read(at, stream)
 
 
 cdef inline Vec biased(const Cursor* at) noexcept nogil:
-    cdef Vec x = read(at, X)
-    if not is_plain(at):
-        fetch_ahead(at, X)
-    if has_option(at, BIAS):
-        x = x + read(at, BIAS)
+    cdef Vec x = read_ahead(at, X)
+    if has(at, BIAS):
+        x = x + read_broadcast(at, BIAS)
     return x
 
 
-cdef inline void forward(Cursor* at, Formula f, Formula slope) noexcept nogil:
-    write(at, OUT, f(biased(at), at.parameters))
+cdef inline void forward(Formula f, Cursor* at) noexcept nogil:
+    write(at, OUT, apply(at, f, biased(at)))
 
 
-cdef inline void backward(Cursor* at, Formula f, Formula slope) noexcept nogil:
-    cdef Vec derivative = slope(biased(at), at.parameters)
-    write(at, OUT, read(at, GRAD) * derivative)
-    if not is_plain(at):
-        fetch_ahead(at, GRAD)
+cdef inline void backward(Formula slope, Cursor* at) noexcept nogil:
+    cdef Vec derivative = apply(at, slope, biased(at))
+    write(at, OUT, read_ahead(at, GRAD) * derivative)
 
 
-cdef inline void gated_forward(Cursor* at, Formula f, Formula slope) noexcept nogil:
-    cdef Vec opening = f(read(at, X), at.parameters)
-    write(at, OUT, opening * read(at, VALUE))
+cdef inline void blocking_backward(Formula slope, Cursor* at) noexcept nogil:
+    """For a function with flat pieces, through which not even an infinite gradient passes."""
+    cdef Vec derivative = apply(at, slope, biased(at))
+    write(at, OUT, times(derivative, read_ahead(at, GRAD)))
 
 
-cdef inline void gated_backward(Cursor* at, Formula f, Formula slope) noexcept nogil:
+cdef inline void gated_forward(Formula f, Cursor* at) noexcept nogil:
+    cdef Vec opening = apply(at, f, read_ahead(at, X))
+    write(at, OUT, opening * read_ahead(at, VALUE))
+
+
+cdef inline void gated_backward(Formula f, Formula slope, bint blocking, Cursor* at) noexcept nogil:
     cdef Vec gate = read(at, X)
-    cdef Vec opening = f(gate, at.parameters)
-    cdef Vec derivative = slope(gate, at.parameters)
+    cdef Vec opening = apply(at, f, gate)
+    cdef Vec derivative = apply(at, slope, gate)
     cdef Vec grad = read(at, GRAD)
     cdef Vec value = read(at, VALUE)
+    if blocking:
+        grad = select(derivative != 0, grad, 0)
+        value = select(derivative != 0, value, 0)
     cdef Vec both = grad * value
     # Either order of the three factors can leave the range on the way, but not both.
     write(at, OUT, select(magnitude(both) < INF, both * derivative, grad * (value * derivative)))
-    write(at, SECOND_OUT, grad * opening)
-
-
-cdef inline void prelu_forward(Cursor* at, Formula f, Formula slope) noexcept nogil:
-    write(at, OUT, leak(read(at, X), read(at, SLOPE)))
-
-
-cdef inline Outcome activation(
-    const Tile* tile, Formula f, Formula slope, Formula slope_y
-) noexcept nogil:
-    """slope_y is NULL where the output does not determine the derivative."""
-    if tile.settings.mode == FORWARD:
-        return each(tile, forward, f, NULL)
-    if tile.settings.mode == BACKWARD or slope_y == slope or slope_y == NULL:
-        return each(tile, backward, NULL, slope)
-    return each(tile, backward, NULL, slope_y)
-
-
-cdef inline Outcome gated(const Tile* tile, Formula f, Formula slope) noexcept nogil:
-    if tile.settings.mode == FORWARD:
-        return each(tile, gated_forward, f, NULL)
-    return each(tile, gated_backward, f, slope)
+    write(at, GRAD_VALUE, grad * opening)

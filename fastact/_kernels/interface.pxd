@@ -1,9 +1,9 @@
 """What the engine hands to a kernel. Plain data, the same for every build."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 
-cdef enum Format:
+cdef enum Format:  # a dtype, but for an integer's size
     FLOAT64
     FLOAT32
     FLOAT16
@@ -12,100 +12,116 @@ cdef enum Format:
     SIGNED
     UNSIGNED
     UNSUPPORTED
-    MIXED
 
 
-# The operands of a call. Slots that no kernel uses together share a number.
+cdef inline bint is_float(Format format) noexcept nogil:
+    return format <= BFLOAT16
+
+
+cdef inline bint is_half(Format format) noexcept nogil:
+    return format == FLOAT16 or format == BFLOAT16
+
+
+cdef inline int size_of(Format format) noexcept nogil:
+    """Of an item as a kernel reads it: its only integers are int64 indices."""
+    return 4 if format == FLOAT32 else 2 if is_half(format) else 1 if format == BOOLEAN else 8
+
+
+# A kernel has a copy of its loop for each of these.
+cdef enum Loop:
+    NATIVE_LOOP  # all floats have the kernel's own precision
+    FLOAT16_LOOP
+    BFLOAT16_LOOP
+    GENERAL_LOOP  # looks up each stream's format, and can store past the cache
+
+
 cdef enum:
-    X = 0  # x, y, gate or logits
-    GRAD = 1
-    TARGET = 1  # probabilities, or an int64 class index for each row
-    VALUE = 2  # of a gated unit
-    SLOPE = 2  # of prelu
-    CLASS_WEIGHT = 2
-    BIAS = 3  # optional, like the next three
-    WEIGHT = 3
-    WHERE = 4  # as booleans
-    POS_WEIGHT = 4
-    OUT = 5
-    SECOND_OUT = 6
-    OPERANDS = 7
-    KEPT = 7  # room for a row kernel's exponentials
-    STREAMS = 8
+    MAX_STREAMS = 16
+    SCRATCH = 15  # the stream of a kernel that asks for scratch; it numbers the others itself
+    MAX_PARAMETERS = 4
+    MAX_TOTALS_BYTES = 3072
 
 
-cdef enum Mode:
-    FORWARD
-    BACKWARD
-    BACKWARD_FROM_Y
+# A kernel casts these to its own struct, whose fields are in the order of its description.
+cdef union Number:
+    double value
+    int64_t index
+    uint64_t seed
 
 
 cdef struct Settings:
-    Mode mode
-    double first, second  # the function's parameters
-    double reciprocal  # of the first; 0 where it would overflow or lose digits
-    double scale  # of a loss's gradient
-    double confidence, spread  # label smoothing makes a target t into confidence * t + spread
-    int64_t ignored_label
-    bint labelled  # TARGET holds class indices
-    bint weighted  # CLASS_WEIGHT is given
-    # The format of all the streams of floats, or MIXED if they differ or anything optional is in
-    # play. Kernels have a copy of their loop for each, free of the tests that MIXED needs.
-    Format format
+    Number parameters[MAX_PARAMETERS]
+    double low, high  # the domain of the operand that the kernel checks as it reads it
     bint prefetch
     bint bypass_cache
 
 
+# One array's part of a tile.
 cdef struct Stream:
-    char* data  # NULL if the operand is absent
+    char* data
     Py_ssize_t pitch  # bytes from one line to the next
     Py_ssize_t ahead  # bytes to the item to prefetch
     Format format
-
-
-cdef api struct Outcome:
-    double total  # of the losses
-    bint bad_probability
+    bint repeated  # each line is one item, in the kernel's precision, over and over
 
 
 # `lines` runs of `length` adjacent items in each stream.
-cdef api struct Tile:
-    Stream streams[STREAMS]
+cdef struct Tile:
+    Stream streams[MAX_STREAMS]
+    unsigned present  # a bit for each stream
+    Loop loop
     Py_ssize_t lines, length
-    Settings settings
+    Py_ssize_t start  # the first item's index: in its row, or in the whole lead in C order
+    Py_ssize_t index_pitch  # what each line adds to the latter
     bint across  # a line holds one item of each row; otherwise it is (part of) one row
-    Py_ssize_t start  # where in their rows the tile's items begin
+    bint lost_scratch  # SCRATCH does not hold what the last pass left for this tile
+    Settings settings
 
 
-ctypedef Outcome (*TileKernel)(const Tile*) noexcept nogil
-
-# One pass over a tile of rows: from what is known of each row, find something more.
-ctypedef void (*Pass)(const Tile*, const void* known, void* found) noexcept nogil
-ctypedef void (*Merge)(void* found, const void* more) noexcept nogil
+cdef struct Outcome:
+    double total  # of a loss
+    bint out_of_domain
 
 
-cdef struct Sweep:
+ctypedef Outcome (*ItemKernel)(const Tile*) noexcept nogil
+
+# A pass over a tile of rows reads the kernel's state of those rows, and fills in their totals.
+ctypedef void (*Pass)(const Tile*, const void* state, void* totals) noexcept nogil
+ctypedef void (*Merge)(void* totals, const void* more) noexcept nogil
+
+
+cdef struct Request:
     Pass run
-    Pass refill  # if not NULL, `run` reads what this pass leaves in KEPT
     Merge merge
-    const void* known
-    void* found
-    size_t found_bytes
+    const void* state
+    void* totals
+    size_t totals_bytes
     bint writes
 
 
-cdef enum:
-    MAX_FOUND_BYTES = 2560
-
-
-# At most one Vec's worth of rows. Streams with one item per row are bound in `tile` throughout.
-cdef api struct Panel:
+# At most one Vec's worth of rows. Streams with one item per row are in `tile` throughout.
+cdef struct Panel:
     Tile tile
-    Py_ssize_t rows
-    void (*walk)(Panel*, const Sweep*) noexcept nogil  # takes a pass through the whole rows
+    Py_ssize_t rows, row_length
+    # Takes a pass through each segment of long rows. NULL if `tile` holds the rows whole.
+    void (*through_segments)(Panel*, const Request*) noexcept nogil
 
 
-ctypedef Outcome (*PanelKernel)(Panel*) noexcept nogil
+ctypedef Outcome (*RowKernel)(Panel*) noexcept nogil
+
+
+# Lines of items, at any strides.
+cdef struct Grid:
+    char* data
+    Py_ssize_t pitch, stride
+
+
+ctypedef void (*Copy)(
+    Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length, int itemsize, bint swapped
+) noexcept nogil
+ctypedef void (*Convert)(
+    const char* source, Format, int itemsize, char* target, Format, Py_ssize_t count
+) noexcept nogil
 
 
 cdef inline double add_exactly(double* total, double term) noexcept nogil:

@@ -1,89 +1,97 @@
-"""How a step becomes a pass over a panel of rows, whichever way the lanes run."""
+"""How a step becomes a pass over a panel of rows, whichever way the lanes run.
+
+A row kernel's state is a struct of its own, whose Vecs have one lane per row.
+"""
 
 from .cursor cimport (
-    Cursor, Step, along_line, begin, down_lines, native, read, write,
+    Cursor, Step, along_line, begin, down_lines, loop_of, met_stray, read_broadcast, write,
 )
-from .interface cimport MIXED, Panel, Pass, Sweep, Tile
-from .sums cimport (
-    FIRST, SECOND, THIRD, Known, Totals, clear, merge, record_lanes, record_row, select_row,
-)
-from .vector cimport LANES, Vec, lane_numbers, real
+from .interface cimport GENERAL_LOOP, NATIVE_LOOP, Panel, Pass, Request, Tile
+from .sums cimport CHECK, EVERY_ROW, Totals, clear, merge, record
+from .vector cimport LANES, Vec, first_lanes, lane, real, select
+
+
+cdef extern from "<partial.h>" nogil:
+    Pass as_pass "SHARED_PARTIAL"(...)  # (a function such as over_rows, its leading arguments)
 
 
 cdef inline void over_rows(
-    const Tile* tile, const void* known, void* found, Step step, int sums
+    Step step, int wanted, unsigned rare, const Tile* tile, const void* state, void* into
 ) noexcept nogil:
-    """The body of every pass. Steps accumulate the parts of at.found that `sums` names."""
-    cdef Totals* totals = <Totals*>found
+    """The body of every pass. `wanted` names what the step accumulates; see Cursor for `rare`."""
+    cdef Totals* totals = <Totals*>into
     cdef Cursor at
-    begin(&at, tile)
-    totals.sums = sums
-    if sums & FIRST:
-        totals.first_lost = Vec(0)
-    if sums & SECOND:
-        totals.second_lost = Vec(0)
-    if sums & THIRD:
-        totals.third_lost = Vec(0)
-
+    begin(&at, tile, state)
+    at.rare = rare
     if at.tile.across:
-        at.known = (<const Known*>known)[0]
         if at.tile.length < LANES:
-            down_lines(&at, step, sums, at.tile.length & (LANES - 1), MIXED)
-        elif at.tile.settings.format == native():
-            down_lines(&at, step, sums, LANES, native())
+            down_lines(&at, step, wanted, at.tile.length & (LANES - 1), GENERAL_LOOP)
+        elif loop_of(&at) == NATIVE_LOOP:
+            down_lines(&at, step, wanted, LANES, NATIVE_LOOP)
         else:
-            down_lines(&at, step, sums, LANES, MIXED)
-        record_lanes(totals, &at.found, sums)
+            down_lines(&at, step, wanted, LANES, GENERAL_LOOP)
+        record(totals, EVERY_ROW, &at.running, wanted)
     else:
-        # Lanes without a row get harmless values.
-        record_lanes(totals, &at.found, sums)
+        record(totals, EVERY_ROW, &at.running, wanted)  # lanes without a row get harmless values
         for at.line in range(at.tile.lines):
-            select_row(&at.known, <const Known*>known, at.line)
-            clear(&at.found)
-            along_line(&at, step, NULL, NULL, sums)
-            record_row(totals, at.line, &at.found, sums)
+            clear(&at.running)
+            along_line(&at, step, wanted)
+            record(totals, at.line, &at.running, wanted)
+    totals.wanted = wanted
+    totals.out_of_domain = wanted & CHECK and met_stray(&at)
 
 
-cdef inline void sweep(
-    Panel* panel, Pass run, Pass refill, const Known* known, Totals* totals, bint writes
-) noexcept nogil:
-    cdef Sweep request = Sweep(run, refill, merge, known, totals, sizeof(Totals), writes)
-    panel.walk(panel, &request)
-
-
-cdef inline void survey(Panel* panel, Pass run, const Known* known, Totals* totals) noexcept nogil:
-    """Take a pass that writes no output through the whole rows."""
-    sweep(panel, run, NULL, known, totals, False)
-
-
-cdef inline void emit(Panel* panel, Pass run, Pass refill, const Known* known) noexcept nogil:
-    """Take the pass that writes the output through the whole rows."""
-    cdef Totals nothing
-    sweep(panel, run, refill, known, &nothing, True)
-
-
-cdef inline Vec position(const Cursor* at) noexcept nogil:
-    """Each lane's place in its row, counted from the tile's start."""
+cdef inline Vec of_row(const Cursor* at, const Vec& per_row) noexcept nogil:
+    """A field of the state, for the rows that the cursor's lanes lie in."""
     if at.across:
-        return Vec(<real>at.line)
-    return lane_numbers() + <real>at.offset
+        return per_row
+    return Vec(lane(per_row, at.line))
+
+
+cdef inline void run_pass(
+    Panel* panel, Pass run, const void* state, Totals* totals, bint writes
+) noexcept nogil:
+    cdef Request request
+    if panel.through_segments == NULL:
+        run(&panel.tile, state, totals)
+    else:
+        request = Request(run, merge, state, totals, sizeof(Totals), writes)
+        panel.through_segments(panel, &request)
+
+
+cdef inline void reduce_rows(
+    Panel* panel, Pass run, const void* state, Totals* totals
+) noexcept nogil:
+    """Take a pass that writes no output through the whole rows."""
+    run_pass(panel, run, state, totals, False)
+
+
+cdef inline void write_rows(Panel* panel, Pass run, const void* state) noexcept nogil:
+    """Take the pass that writes the outputs through the whole rows."""
+    cdef Totals nothing
+    run_pass(panel, run, state, &nothing, True)
+
+
+cdef inline bint is_given(const Panel* panel, int stream) noexcept nogil:
+    return panel.tile.present >> stream & 1
 
 
 cdef inline void at_rows(Cursor* at, const Panel* panel) noexcept nogil:
     at.tile = panel.tile
     at.tile.settings.bypass_cache = False
-    at.format = MIXED
+    at.loop = GENERAL_LOOP
     at.line = at.offset = 0
     at.count = panel.rows
 
 
-cdef inline Vec read_per_row(const Panel* panel, int slot) noexcept nogil:
+cdef inline Vec read_per_row(const Panel* panel, int stream, real filler) noexcept nogil:
+    """The filler goes in the lanes without a row."""
     cdef Cursor at
     at_rows(&at, panel)
-    return read(&at, slot)
+    return select(first_lanes(panel.rows), read_broadcast(&at, stream), filler)
 
 
-cdef inline void write_per_row(const Panel* panel, int slot, Vec value) noexcept nogil:
+cdef inline void write_per_row(const Panel* panel, int stream, Vec value) noexcept nogil:
     cdef Cursor at
     at_rows(&at, panel)
-    write(&at, slot, value)
+    write(&at, stream, value)

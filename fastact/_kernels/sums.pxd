@@ -1,8 +1,16 @@
-"""What passes over rows accumulate, and what they are told of each row."""
+"""What a loop accumulates."""
 
 from .vector cimport (
-    INF, Vec, lane, largest_lane, magnitude, maximum, select, set_lane, sum_of_lanes,
+    INF, Vec, largest_lane, magnitude, maximum, select, set_lane, sum_of_lanes,
 )
+
+
+# A loop's `wanted` is the number of its sums, from 0 to 4, plus any of the others.
+cdef enum:
+    SUMS = 7
+    LARGEST = 8
+    COUNT = 16
+    CHECK = 32
 
 
 # A sum whose error does not grow with the number of terms. Steps add to `recent`.
@@ -10,46 +18,38 @@ cdef struct Sum:
     Vec recent, carried, lost
 
 
-cdef enum:  # which parts of Found a pass uses
-    TOP = 1
-    EXACT = 2
-    FIRST = 4
-    SECOND = 8
-    THIRD = 16
-    COMPENSATED = FIRST | SECOND | THIRD
+cdef struct Accumulators:
+    Vec largest
+    Vec count  # a sum that cannot round within a tile: of ones, or of one term among zeros
+    Vec strays  # 1 in a lane that has met a value outside the domain
+    Sum sums[4]
 
 
-cdef struct Found:
-    Vec top  # a maximum
-    Vec exact  # a sum that cannot round: a count, or one term among zeros
-    Sum first, second, third
+cdef struct Total:
+    Vec value, lost
 
 
-# Found for a whole tile, with one lane per row.
+# The accumulators after a pass, with one lane per row.
 cdef struct Totals:
-    int sums
-    Vec top, exact, first, second, third
-    Vec first_lost, second_lost, third_lost
-
-
-# With one lane per row. A pass along a row sees that row's values in all lanes.
-cdef struct Known:
-    Vec top  # the largest score
-    Vec factor, offset
-    Vec special, threshold  # a gradient that the general formula would lose, and where it applies
-    Vec label  # the target class, counted from the tile's start
+    int wanted
+    bint out_of_domain
+    Vec largest
+    Total count
+    Total sums[4]
 
 
 cdef inline void clear_sum(Sum* total) noexcept nogil:
     total.recent = total.carried = total.lost = Vec(0)
 
 
-cdef inline void clear(Found* found) noexcept nogil:
-    found.top = Vec(-INF)
-    found.exact = Vec(0)
-    clear_sum(&found.first)
-    clear_sum(&found.second)
-    clear_sum(&found.third)
+cdef inline void clear(Accumulators* running) noexcept nogil:
+    """Written out, here and below, so that the compiler keeps each in a register."""
+    running.largest = Vec(-INF)
+    running.count = Vec(0)
+    clear_sum(&running.sums[0])
+    clear_sum(&running.sums[1])
+    clear_sum(&running.sums[2])
+    clear_sum(&running.sums[3])
 
 
 cdef inline void add_with_loss(Vec* total, Vec* lost, Vec term) noexcept nogil:
@@ -58,18 +58,17 @@ cdef inline void add_with_loss(Vec* total, Vec* lost, Vec term) noexcept nogil:
     lost[0] = lost[0] + (term - (total[0] - before))
 
 
-cdef inline void carry_sum(Sum* total) noexcept nogil:
-    add_with_loss(&total.carried, &total.lost, total.recent)
-    total.recent = Vec(0)
+cdef inline void carry_sum(Accumulators* running, int wanted, int k) noexcept nogil:
+    if k < wanted & SUMS:
+        add_with_loss(&running.sums[k].carried, &running.sums[k].lost, running.sums[k].recent)
+        running.sums[k].recent = Vec(0)
 
 
-cdef inline void carry(Found* found, int sums) noexcept nogil:
-    if sums & FIRST:
-        carry_sum(&found.first)
-    if sums & SECOND:
-        carry_sum(&found.second)
-    if sums & THIRD:
-        carry_sum(&found.third)
+cdef inline void carry(Accumulators* running, int wanted) noexcept nogil:
+    carry_sum(running, wanted, 0)
+    carry_sum(running, wanted, 1)
+    carry_sum(running, wanted, 2)
+    carry_sum(running, wanted, 3)
 
 
 cdef inline Vec usable(Vec lost) noexcept nogil:
@@ -81,64 +80,57 @@ cdef inline Vec value_of(const Sum* total) noexcept nogil:
     return total.carried + (total.recent + usable(total.lost))
 
 
-cdef inline void record_lanes(Totals* totals, const Found* found, int sums) noexcept nogil:
-    """For a pass whose lanes were rows."""
-    if sums & TOP:
-        totals.top = found.top
-    if sums & EXACT:
-        totals.exact = found.exact
-    if sums & FIRST:
-        totals.first = value_of(&found.first)
-    if sums & SECOND:
-        totals.second = value_of(&found.second)
-    if sums & THIRD:
-        totals.third = value_of(&found.third)
+cdef enum:
+    EVERY_ROW = -1  # the lanes were rows; otherwise they all lay in the row that is named
 
 
-cdef inline void record_row(
-    Totals* totals, Py_ssize_t row, const Found* found, int sums
+cdef inline void record_total(Total* total, Py_ssize_t row, Vec value) noexcept nogil:
+    if row == EVERY_ROW:
+        total.value = value
+        total.lost = Vec(0)
+    else:
+        set_lane(total.value, row, sum_of_lanes(value))
+
+
+cdef inline void record_sum(
+    Totals* totals, Py_ssize_t row, const Accumulators* running, int wanted, int k
 ) noexcept nogil:
-    """For a pass whose lanes all lay in one row."""
-    if sums & TOP:
-        set_lane(totals.top, row, largest_lane(found.top))
-    if sums & EXACT:
-        set_lane(totals.exact, row, sum_of_lanes(found.exact))
-    if sums & FIRST:
-        set_lane(totals.first, row, sum_of_lanes(value_of(&found.first)))
-    if sums & SECOND:
-        set_lane(totals.second, row, sum_of_lanes(value_of(&found.second)))
-    if sums & THIRD:
-        set_lane(totals.third, row, sum_of_lanes(value_of(&found.third)))
+    if k < wanted & SUMS:
+        record_total(&totals.sums[k], row, value_of(&running.sums[k]))
 
 
-cdef inline void merge_sum(Vec* total, Vec* lost, Vec more, Vec more_lost) noexcept nogil:
-    """Leaves `total` as close to the sum as a real can be, and the rest in `lost`."""
-    cdef Vec pending = lost[0] + more_lost
-    add_with_loss(total, &pending, more)
-    lost[0] = Vec(0)
-    add_with_loss(total, lost, usable(pending))
+cdef inline void record(
+    Totals* totals, Py_ssize_t row, const Accumulators* running, int wanted
+) noexcept nogil:
+    if wanted & LARGEST and row == EVERY_ROW:
+        totals.largest = running.largest
+    elif wanted & LARGEST:
+        set_lane(totals.largest, row, largest_lane(running.largest))
+    if wanted & COUNT:
+        record_total(&totals.count, row, running.count)
+    record_sum(totals, row, running, wanted, 0)
+    record_sum(totals, row, running, wanted, 1)
+    record_sum(totals, row, running, wanted, 2)
+    record_sum(totals, row, running, wanted, 3)
+
+
+cdef inline void merge_total(Total* total, const Total* more) noexcept nogil:
+    """Leaves `value` as close to the sum as a real can be, and the rest in `lost`."""
+    cdef Vec pending = total.lost + more.lost
+    add_with_loss(&total.value, &pending, more.value)
+    total.lost = Vec(0)
+    add_with_loss(&total.value, &total.lost, usable(pending))
 
 
 cdef inline void merge(void* into, const void* other) noexcept nogil:
-    """Join the totals of two tiles of the same rows."""
-    cdef Totals* a = <Totals*>into
-    cdef const Totals* b = <const Totals*>other
-    if a.sums & TOP:
-        a.top = maximum(a.top, b.top)
-    if a.sums & EXACT:
-        a.exact = a.exact + b.exact
-    if a.sums & FIRST:
-        merge_sum(&a.first, &a.first_lost, b.first, b.first_lost)
-    if a.sums & SECOND:
-        merge_sum(&a.second, &a.second_lost, b.second, b.second_lost)
-    if a.sums & THIRD:
-        merge_sum(&a.third, &a.third_lost, b.third, b.third_lost)
-
-
-cdef inline void select_row(Known* row, const Known* rows, Py_ssize_t index) noexcept nogil:
-    row.top = Vec(lane(rows.top, index))
-    row.factor = Vec(lane(rows.factor, index))
-    row.offset = Vec(lane(rows.offset, index))
-    row.special = Vec(lane(rows.special, index))
-    row.threshold = Vec(lane(rows.threshold, index))
-    row.label = Vec(lane(rows.label, index))
+    """Join the totals of two segments of the same rows."""
+    cdef Totals* totals = <Totals*>into
+    cdef const Totals* more = <const Totals*>other
+    cdef int k
+    totals.out_of_domain |= more.out_of_domain
+    if totals.wanted & LARGEST:
+        totals.largest = maximum(totals.largest, more.largest)
+    if totals.wanted & COUNT:
+        merge_total(&totals.count, &more.count)
+    for k in range(totals.wanted & SUMS):
+        merge_total(&totals.sums[k], &more.sums[k])

@@ -68,6 +68,7 @@ cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     Vec load(const char*, Py_ssize_t count)
     Vec load_float16(const char*, Py_ssize_t count)
     Vec load_bfloat16(const char*, Py_ssize_t count)
+    Vec load_repeated(const char*)
     Mask load_mask(const char*, Py_ssize_t count)
     void store(char*, Vec, Py_ssize_t count, bint bypass_cache)
     void store_float16(char*, Vec, Py_ssize_t count, bint bypass_cache)

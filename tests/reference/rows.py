@@ -30,7 +30,7 @@ class Rows:
         temperature = wide(temperature, x.dtype)
         scores = wide(x, x.dtype)
         blur = np.zeros_like(scores)  # how far a score may be off
-        if bias is not None and temperature == 1:
+        if bias is not None and np.all(temperature == 1):
             scores = wide(x + np.asarray(bias).astype(x.dtype), x.dtype)
         elif bias is not None:
             scores, bias = scores / temperature, wide(bias, x.dtype)
@@ -41,9 +41,9 @@ class Rows:
         self.top = scores.max(axis, keepdims=True, initial=-np.inf)
         self.is_top = (scores == self.top) & (scores > -np.inf)
         gaps = np.where(self.is_top, 0, np.where(self.top == -np.inf, -np.inf, scores - self.top))
-        self.gaps = np.where(gaps.astype(x.dtype) == -np.inf, -np.inf, gaps)
         if bias is None:
-            self.gaps /= temperature
+            gaps = np.where(gaps == 0, 0, gaps / temperature)
+        self.gaps = np.where(gaps.astype(x.dtype) == -np.inf, -np.inf, gaps)
         ties, rest = self.sum(self.is_top), self.sum(np.where(self.is_top, 0, np.exp(self.gaps)))
         self.empty = ties + rest == 0
         self.log_total = np.where(self.empty, 0, np.log1p(ties - 1 + rest))

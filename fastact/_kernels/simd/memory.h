@@ -117,6 +117,11 @@ PRIMITIVE Vec load(const char* from, ptrdiff_t count) {
 PRIMITIVE void store(char* to, const Vec& a, ptrdiff_t count, bool bypass_cache) {
     EACH_REGISTER reg::store(to, i, a.r[i], count, bypass_cache);
 }
+PRIMITIVE Vec load_repeated(const char* from) {
+    real item;
+    memcpy(&item, from, sizeof item);
+    return item;
+}
 PRIMITIVE Mask load_mask(const char* from, ptrdiff_t count) {
     BUNDLE_OF(Mask, reg::is_set(reg::load<reg::Vector<uint8_t, WIDTH>>(from, i, count)));
 }

@@ -1,0 +1,70 @@
+"""One call, as the binder's steps fill it in."""
+
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_XINCREF
+
+from .._engine.builds cimport Kernel
+from .._engine.floats cimport Flush
+from .._engine.plan cimport AxisSet, View
+from .._kernels.interface cimport Format, Settings
+from .forms cimport ABSENT, MAX_OPERANDS, MAX_OUTPUTS, Form, Option, Role
+
+
+cdef enum:
+    HAS_CONTAINER = 1  # what a step returns if it meets a labelled or lazy array
+
+
+cdef enum Reduction:
+    UNREDUCED
+    SUM
+    MEAN
+
+
+# An operand that was given, or an output.
+cdef struct Bound:
+    const Role* role
+    PyObject* array  # NULL for a Python number, which lies in `number`
+    View view
+    double number
+    bint sets_dtype  # a float array or NumPy float does; integers, lists and numbers follow
+    bint is_new  # an output that the caller did not give
+
+
+cdef struct Call:
+    const Form* form
+    PyObject** arguments
+    Bound operands[MAX_OPERANDS]
+    Bound outputs[MAX_OUTPUTS]
+    int operand_count, output_count
+    Bound* lead
+    int ndim
+    const Py_ssize_t* shape
+    AxisSet row_axes
+    Format format  # of the result
+    PyObject* dtype
+    const Kernel* kernel
+    Settings settings
+    Flush flush
+    Reduction reduction
+    bint overwrites_input
+    bint out_is_lead, out_is_other_input  # item for item
+    PyObject* owned[3 * MAX_OPERANDS + MAX_OUTPUTS]
+    int owned_count
+
+
+cdef inline PyObject* own(Call* call, value) noexcept:
+    """Keep the value until the call ends."""
+    call.owned[call.owned_count] = <PyObject*>value
+    call.owned_count += 1
+    Py_XINCREF(<PyObject*>value)
+    return <PyObject*>value
+
+
+cdef inline PyObject* option(const Call* call, Option which) noexcept:
+    """None if the function has no such argument."""
+    cdef int place = call.form.options[<int>which]
+    return <PyObject*>None if place == ABSENT else call.arguments[place]
+
+
+cdef inline str name_of(const Bound* bound):
+    return (<object>bound.role.described).name

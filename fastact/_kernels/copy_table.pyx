@@ -1,0 +1,251 @@
+"""Copies and conversions for the engine's staging, compiled once per instruction set.
+
+They are plain loops with constant strides and types, which the compiler vectorises.
+"""
+
+cimport cython
+from libc.stdint cimport (
+    INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
+from libc.string cimport memcpy
+
+from .interface cimport (
+    BFLOAT16, BOOLEAN, FLOAT16, FLOAT32, FLOAT64, SIGNED, Format, Grid, is_half, size_of,
+)
+from .vector cimport (
+    LANES, Vec, load, load_bfloat16, load_float16, store, store_bfloat16, store_float16,
+)
+
+
+cdef extern from * nogil:
+    uint64_t __builtin_bswap64(uint64_t)
+
+
+cdef extern from "<simd/shuffle.h>" namespace "fastact" nogil:
+    const Py_ssize_t SQUARE_BYTES
+    void transpose_square[Item](Item, const char*, Py_ssize_t, char*, Py_ssize_t)
+
+
+cdef enum:
+    STACK = 4  # squares that span a cache line
+    BATCH = 512  # items that go through float32 at a time
+
+
+ctypedef fused Word:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline Word fetch(const Word* source, bint swapped) noexcept nogil:
+    cdef Word word
+    memcpy(&word, <const char*>source, sizeof(word))
+    return __builtin_bswap64(word) >> (64 - 8 * sizeof(word)) if swapped else word
+
+
+cdef inline void copy_line(
+    const Word* source, Py_ssize_t source_stride, char* target, Py_ssize_t target_stride,
+    Py_ssize_t length, bint swapped,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef Word word
+    for i in range(length):
+        word = fetch(<const Word*>(<const char*>source + i * source_stride), swapped)
+        memcpy(target + i * target_stride, &word, sizeof(word))
+
+
+cdef inline void copy_squares(
+    Word kind, Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length, int stack
+) noexcept nogil:
+    """For grids of which one is adjacent along the lines and the other from line to line.
+
+    Each step takes a stack of squares. At the edges, the last one overlaps its neighbour.
+    """
+    cdef Py_ssize_t size = sizeof(kind), side = SQUARE_BYTES // size, item, line = 0
+    cdef Py_ssize_t source_side = source.pitch + source.stride - size
+    cdef Py_ssize_t target_side = target.pitch + target.stride - size
+    cdef const char* start
+    cdef char* end
+    while line < lines:
+        line = min(line, lines - stack * side)
+        item = 0
+        while item < length:
+            item = min(item, length - side)
+            start = source.data + line * source.pitch + item * source.stride
+            end = target.data + line * target.pitch + item * target.stride
+            for _ in range(stack):
+                transpose_square(kind, start, source_side, end, target_side)
+                start += side * source.pitch
+                end += side * target.pitch
+            item += side
+        line += stack * side
+
+
+cdef inline Grid transposed(Grid grid) noexcept nogil:
+    return Grid(grid.data, grid.stride, grid.pitch)
+
+
+cdef inline void copy_words(
+    Word kind, Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length, bint swapped
+) noexcept nogil:
+    """Constant strides let the compiler vectorise the commonest cases."""
+    cdef Py_ssize_t line, size = sizeof(kind)
+    cdef const Word* start
+    cdef char* end
+    if min(lines, length) * size >= SQUARE_BYTES and not swapped and (
+        source.pitch == target.stride == size or source.stride == target.pitch == size
+    ):
+        # With the short side innermost, both grids are gone through once, in order.
+        if length > lines:
+            source, target, lines, length = transposed(source), transposed(target), length, lines
+        if lines * size >= STACK * SQUARE_BYTES:
+            copy_squares(kind, source, target, lines, length, STACK)
+        else:
+            copy_squares(kind, source, target, lines, length, 1)
+        return
+    for line in range(lines):
+        start = <const Word*>(source.data + line * source.pitch)
+        end = target.data + line * target.pitch
+        if swapped:
+            copy_line(start, source.stride, end, target.stride, length, True)
+        elif target.stride != size:
+            copy_line(start, source.stride, end, target.stride, length, False)
+        elif source.stride == size:
+            memcpy(end, start, length * size)
+        elif source.stride == 0:
+            copy_line(start, 0, end, size, length, False)
+        elif source.stride == 2 * size:
+            copy_line(start, 2 * size, end, size, length, False)
+        else:
+            copy_line(start, source.stride, end, size, length, False)
+
+
+cdef void copy_items(
+    Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length, int itemsize, bint swapped
+) noexcept nogil:
+    """Change nothing but the byte order."""
+    if length < 8 and lines > length:
+        source, target, lines, length = transposed(source), transposed(target), length, lines
+    if itemsize == 4:
+        copy_words(<uint32_t>0, source, target, lines, length, swapped)
+    elif itemsize == 8:
+        copy_words(<uint64_t>0, source, target, lines, length, swapped)
+    elif itemsize == 2:
+        copy_words(<uint16_t>0, source, target, lines, length, swapped)
+    else:
+        copy_words(<uint8_t>0, source, target, lines, length, False)
+
+
+ctypedef fused Item:
+    float
+    double
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline Item item_at(Item kind, const char* source, Py_ssize_t index) noexcept nogil:
+    memcpy(&kind, source + index * sizeof(kind), sizeof(kind))
+    return kind
+
+
+cdef inline void convert_from(
+    Item kind, const char* source, bint truth, char* target, Format format, Py_ssize_t count
+) noexcept nogil:
+    """If `truth`, an item is a boolean: any byte but 0 is 1."""
+    cdef Py_ssize_t i
+    cdef Item item
+    if format == FLOAT32:
+        for i in range(count):
+            item = item_at(kind, source, i)
+            (<float*>target)[i] = <Item>(item != 0) if truth else item
+    elif format == FLOAT64:
+        for i in range(count):
+            item = item_at(kind, source, i)
+            (<double*>target)[i] = <Item>(item != 0) if truth else item
+    elif format == BOOLEAN:
+        for i in range(count):
+            target[i] = item_at(kind, source, i) != 0
+    else:
+        for i in range(count):
+            item = item_at(kind, source, i)
+            if Item in cython.floating:
+                (<int64_t*>target)[i] = whole_number(item)
+            else:
+                (<int64_t*>target)[i] = <Item>(item != 0) if truth else item
+
+
+cdef inline int64_t whole_number(double value) noexcept nogil:
+    """Anything else becomes an index that is never valid."""
+    return <int64_t>value if -9e18 < value < 9e18 and value == <int64_t>value else INT64_MIN
+
+
+cdef void convert_halves(
+    const char* source, Format old, int itemsize, char* target, Format new, Py_ssize_t count
+) noexcept nogil:
+    """From or to 16-bit floats, by way of float32."""
+    cdef float singles[BATCH]
+    cdef Py_ssize_t batch, first, i, size, some
+    cdef Vec value
+    for batch in range((count + BATCH - 1) // BATCH):
+        first = batch * BATCH
+        size = min(count - first, <Py_ssize_t>BATCH)
+        if not is_half(old):
+            convert_items(source + first * itemsize, old, itemsize, <char*>singles, FLOAT32, size)
+        i = 0
+        while i < size:
+            some = min(size - i, <Py_ssize_t>LANES)
+            if old == FLOAT16:
+                value = load_float16(source + 2 * (first + i), some)
+            elif old == BFLOAT16:
+                value = load_bfloat16(source + 2 * (first + i), some)
+            else:
+                value = load(<char*>&singles[i], some)
+            if new == FLOAT16:
+                store_float16(target + 2 * (first + i), value, some, False)
+            elif new == BFLOAT16:
+                store_bfloat16(target + 2 * (first + i), value, some, False)
+            else:
+                store(<char*>&singles[i], value, some, False)
+            i += some
+        if not is_half(new):
+            convert_items(<char*>singles, FLOAT32, 4, target + first * size_of(new), new, size)
+
+
+cdef void convert_items(
+    const char* source, Format old, int itemsize, char* target, Format new, Py_ssize_t count
+) noexcept nogil:
+    """Adjacent items of any type, to floats, booleans or int64 indices."""
+    if is_half(old) or is_half(new):
+        convert_halves(source, old, itemsize, target, new, count)
+    elif old == FLOAT64:
+        convert_from[double](0, source, False, target, new, count)
+    elif old == FLOAT32:
+        convert_from[float](0, source, False, target, new, count)
+    elif old == BOOLEAN:
+        convert_from[uint8_t](0, source, True, target, new, count)
+    elif old == SIGNED and itemsize == 8:
+        convert_from[int64_t](0, source, False, target, new, count)
+    elif old == SIGNED and itemsize == 4:
+        convert_from[int32_t](0, source, False, target, new, count)
+    elif old == SIGNED and itemsize == 2:
+        convert_from[int16_t](0, source, False, target, new, count)
+    elif old == SIGNED:
+        convert_from[int8_t](0, source, False, target, new, count)
+    elif itemsize == 8:
+        convert_from[uint64_t](0, source, False, target, new, count)
+    elif itemsize == 4:
+        convert_from[uint32_t](0, source, False, target, new, count)
+    elif itemsize == 2:
+        convert_from[uint16_t](0, source, False, target, new, count)
+    else:
+        convert_from[uint8_t](0, source, False, target, new, count)
+
+
+COPY, CONVERT = <size_t><void*>copy_items, <size_t><void*>convert_items
