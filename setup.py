@@ -19,7 +19,12 @@ if sysconfig.get_platform().endswith("x86_64"):
 
 FLAGS = ["-std=c++17", "-O2", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-ffp-contract=off"]
 # GCC 12 warns of its own intrinsics, and of the parts of a cursor that a kernel does not use.
-KERNEL_FLAGS = ["-Wno-uninitialized", "-fno-trapping-math", "-fno-strict-aliasing", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+KERNEL_FLAGS = [
+    "-Wno-uninitialized",
+    "-fno-trapping-math",
+    "-fno-strict-aliasing",
+    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
+]
 MACROS = [("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
 HEADERS = [str(path) for path in Path("fastact").rglob("*.h")]

@@ -11,7 +11,15 @@ import pytest
 import fastact as fa
 from described import arguments_for, as_out, every_description, every_operand, run
 from fastact._description import DESCRIPTIONS, Holds, Option, Shape, Walk, name_of
-from helpers import FLOATS, HALVES, LAYOUTS, assert_close, assert_same_bits, exactly_threads, plain_malloc
+from helpers import (
+    FLOATS,
+    HALVES,
+    LAYOUTS,
+    assert_close,
+    assert_same_bits,
+    exactly_threads,
+    plain_malloc,
+)
 
 F32, F64, F16, BF16 = FLOATS
 SHAPES = [(70, 3), (5, 4, 67), (2, 4500)]

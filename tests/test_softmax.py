@@ -171,7 +171,9 @@ def test_extreme_temperatures_and_differences(dtype):
         check_family(np.array([0, -0.5, 1, 0.25], dtype) * dtype.type(temperature), 0, temperature)
         check_family(np.array([1e4, 2, 1e4, -INF], dtype), 0, temperature)
     for temperature in (0, 2.5, info.max / 3):
-        check_family(np.array([info.max, -info.max, info.smallest_subnormal], dtype), 0, temperature)
+        check_family(
+            np.array([info.max, -info.max, info.smallest_subnormal], dtype), 0, temperature
+        )
     check_family(np.array([info.smallest_subnormal, 0], dtype), 0, 0)
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-
-import fastact as fa
 from fastact._calls.activation import ACTIVATIONS
 from fastact._calls.gated import GATED_UNITS
+
+import fastact as fa
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 X = np.linspace(-5, 7, 1201)

@@ -65,7 +65,7 @@ cdef inline void make_plan(const Call* call, Plan* plan) noexcept:
     cdef const Form* form = call.form
     cdef const Bound* bound
     cdef Format seen
-    cdef int k
+    cdef int k, use
     plan.settings = call.settings
     start_plan(plan, call.kernel, call.ndim, call.shape, call.row_axes if form.by_rows else 0)
     plan.flush, plan.indexed, plan.scratch = call.flush, form.indexed, form.scratch
@@ -76,9 +76,8 @@ cdef inline void make_plan(const Call* call, Plan* plan) noexcept:
         if bound == call.lead:
             plan.lead = plan.count
         seen = format_seen(call, plan, bound)
-        add_bound(
-            call, plan, bound, seen, MAY_REPEAT if bound.role.shape != FULL and is_float(seen) else 0
-        )
+        use = MAY_REPEAT if bound.role.shape != FULL and is_float(seen) else 0
+        add_bound(call, plan, bound, seen, use)
     for k in range(call.output_count):
         bound = &call.outputs[k]
         if bound.role.shape == FULL and bound.role.placeable and plan.out < 0:

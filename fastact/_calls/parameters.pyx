@@ -47,7 +47,7 @@ cdef inline int read_parameter(Call* call, const Parameter* parameter) except -1
         refuse_value(call, <object>parameter.described, <object>given)
     if parameter.at_least != ABSENT and value < call.settings.parameters[parameter.at_least].value:
         described = <object>parameter.described
-        raise ValueError(f"{described.at_least} is above {described.name}, which is {<object>given}")
+        raise ValueError(f"{described.at_least} is above {described.name}, {<object>given}")
     call.settings.parameters[parameter.place].value = value
     if value != 0:
         allow_for_factor(call, value)

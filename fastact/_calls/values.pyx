@@ -21,7 +21,7 @@ cdef Kernel single = find_kernel("check_domain", 32), double_ = find_kernel("che
 
 
 cdef void set_domain(Settings* settings, const Call* call, Domain domain) noexcept:
-    """As two bounds in the kernel's precision. Only a domain's lower end can be a 0 that it lacks."""
+    """As two bounds in the kernel's precision. Only the lower can be a 0 that the domain lacks."""
     cdef bint narrow = call.kernel.itemsize == 4
     cdef double largest = FLT_MAX if narrow else DBL_MAX, smallest = 2e-45 if narrow else 5e-324
     settings.low = max(domain.low if domain.has_zero else smallest, -largest)

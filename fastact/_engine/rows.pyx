@@ -23,7 +23,7 @@ from .staging cimport (
 
 cdef enum:
     SHORT_ROW_BYTES = 128  # up to here, transposing costs less than reducing across lanes
-    ROW_BYTES = 4 * TILE_BYTES  # the longest row that is not cut into segments
+    ROW_TILES = 4  # the longest row that is not cut into segments
     MAX_RANGES = 64  # of segments, within which totals are added up, and which threads can take
     USUAL_PASSES = 3  # a team that shares a panel starts anew for each
 
@@ -199,7 +199,7 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept:
         walk.piece_rows = min(lanes, rows)
         if walk.piece_rows * padded(min(length, room + 1)) > room:
             walk.piece_rows = max(1, room // padded(length))
-        walk.segment_length = padded(length) if length <= ROW_BYTES // plan.kernel.itemsize else room
+        walk.segment_length = room if length > ROW_TILES * room else padded(length)
     walk.segments = runs_of(length, walk.segment_length)
     walk.ranges = min(walk.segments, <Py_ssize_t>MAX_RANGES)
 

@@ -40,7 +40,8 @@ cdef size_t lay_out(Stage* stage, char* room, const Plan* plan, Py_ssize_t items
 cdef size_t stages_bytes(const Plan* plan, Py_ssize_t tile_items, int count) noexcept:
     """Tiles are bounded, so this does not grow with the arrays."""
     cdef Stage trial
-    return count * (sizeof(Stage) + lay_out(&trial, <char*>&trial, plan, tile_items)) + 2 * ALIGNMENT
+    cdef size_t each = sizeof(Stage) + lay_out(&trial, <char*>&trial, plan, tile_items)
+    return count * each + 2 * ALIGNMENT
 
 
 cdef Stage* lay_out_stages(char* room, const Plan* plan, Py_ssize_t tile_items, int count) noexcept:
@@ -89,7 +90,9 @@ cdef inline Span rest_of(Span span, Py_ssize_t done) noexcept nogil:
     return Span(span.axes, span.start + done, span.count - done)
 
 
-cdef void transfer(const Array* array, int place, Span lines, Span items, char* buffer) noexcept nogil:
+cdef void transfer(
+    const Array* array, int place, Span lines, Span items, char* buffer
+) noexcept nogil:
     """Copy an input's items to a buffer, or an output's back."""
     cdef Py_ssize_t size = array.itemsize, pitch = items.count * size, lines_done = 0, items_done
     cdef Py_ssize_t line, item
