@@ -1,47 +1,33 @@
-"""Tables and a chart from the timings. A ratio is the fastest peer's time over fastact's."""
+"""Print the tables from what is in build/bench/: every target, and every cell that fastact loses.
 
-import csv
+python bench/report.py
+python bench/report.py --manual   # also write them to docs/performance.md, and draw its chart
+"""
+
+import argparse
+import platform
+import re
+import sys
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from math import prod
-from statistics import geometric_mean
+from importlib.metadata import version
+from pathlib import Path
+from statistics import geometric_mean, median
 
-from cases import CORE, SIZES, SUITES, Case
+import results
+from results import NOT_SLOWER, mean
+from suites import SUITES
 from tables import table
+from targets import LARGE, pick, targets
 
-SIZE_NAMES = {shape: name for name, shape in SIZES.items()}
-NOT_SLOWER = 0.95  # allows for noise
-
-
-@dataclass(frozen=True)
-class Cell:
-    suite: str
-    case: Case
-    threads: int
-    seconds: dict  # by library, fastact's first
-
-    @property
-    def ours(self):
-        return next(iter(self.seconds.values()))
-
-    @property
-    def peer(self):
-        return min(
-            (name for name in list(self.seconds)[1:] if name != "copy"), key=self.seconds.get
-        )
-
-    @property
-    def ratio(self):
-        return self.seconds[self.peer] / self.ours
-
-    @property
-    def size(self):
-        return SIZE_NAMES.get(self.case.shape)
-
-    def __str__(self):
-        per_item = {name: time * 1e9 / prod(self.case.shape) for name, time in self.seconds.items()}
-        times = " ".join(f"{name} {time:.3g}" for name, time in per_item.items())
-        return f"{self.ratio:6.2f}x  {self.case}, {self.threads} thread(s); ns per item: {times}"
+DOCS = Path(__file__).parents[1] / "docs"
+PACKAGES = {
+    "numpy": "NumPy",
+    "torch": "PyTorch",
+    "jax": "JAX",
+    "onnxruntime": "ONNX Runtime",
+    "ai-edge-litert": "LiteRT",
+}
+NAMES = {"onnx": "ONNX Runtime", "xnnpack": "XNNPACK", "torch_compile": "torch.compile"} | PACKAGES
 
 
 def grouped(cells, key):
@@ -51,100 +37,138 @@ def grouped(cells, key):
     return groups
 
 
-def mean(cells):
-    return f"{geometric_mean(cell.ratio for cell in cells):.2f}" if cells else ""
+def average(cells):
+    return f"{mean(cells):.2f}" if cells else ""
+
+
+def versions():
+    listed = ", ".join(f"{name} {version(package)}" for package, name in PACKAGES.items())
+    return f"Python {platform.python_version()}, {listed}.\n"
 
 
 def summary(cells):
-    rows = [
-        [
-            SUITES[suite].title,
-            threads,
-            f"**{mean(group)}**",
-            *(mean([cell for cell in group if cell.size == size]) for size in SIZES),
-            f"{min(cell.ratio for cell in group):.2f}",
-            len(group),
-        ]
-        for (suite, threads), group in grouped(cells, lambda c: (c.suite, c.threads)).items()
-    ]
-    return table(["suite", "threads", "all", *SIZES, "worst", "cells"], rows)
-
-
-def listing(cells):
-    rows = [
-        [c.suite, c.case, c.threads, f"{c.ours * 1e6:,.2f}", c.peer, f"{c.ratio:.2f}"]
-        for c in cells
-    ]
-    return table(["suite", "case", "threads", "fastact, µs", "fastest peer", "ratio"], rows)
-
-
-def against_float32(cells):
-    """A 16-bit array's time over that of the same float32 array."""
-    singles = {c.case: c.ours for c in cells if c.suite == "core" and c.threads == 1}
     rows = []
-    for (dtype, size), group in grouped(
-        [c for c in cells if c.suite == "halves"], lambda c: (c.case.dtype, c.size)
-    ).items():
-        twins = [(c, singles.get(replace(c.case, dtype="float32"))) for c in group]
-        if ratios := [cell.ours / single for cell, single in twins if single]:
-            rows.append([dtype, size, f"{geometric_mean(ratios):.2f}", f"{max(ratios):.2f}"])
+    for name, suite in SUITES.items():
+        for threads, group in sorted(grouped(pick(cells, suite=name), lambda c: c.threads).items()):
+            small = pick(group, size=("100", "one row"))
+            large = [cell for cell in group if cell not in small]
+            means = [average(pick(group, size=size)) for size in LARGE]
+            worst = f"{min(cell.ratio for cell in group):.2f}"
+            headline = f"**{average(large)}**" if large else ""
+            rows.append([suite.title, threads, headline, *means, average(small), worst, len(group)])
+    return table(["suite", "threads", "mean", *LARGE, "small calls", "worst", "cells"], rows)
+
+
+def real_shapes(cells):
+    on_two = {cell.name: f"{cell.ratio:.2f}" for cell in pick(cells, suite="real", threads=2)}
+    rows = [
+        [c.name, *figures(c), on_two.get(c.name, "")] for c in pick(cells, suite="real", threads=1)
+    ]
+    return table(["case, on one thread", *FIGURES, "ratio on two threads"], rows)
+
+
+FIGURES = ["µs", "over a plain pass", "fastest peer", "ratio"]
+
+
+def figures(cell):
+    plain = f"{cell.over_plain:.2f}" if "plain" in cell.seconds else ""
+    return [f"{cell.ours * 1e6:,.2f}", plain, NAMES[cell.peer], f"{cell.ratio:.2f}"]
+
+
+def lost(cells):
+    rows = [[c.suite, c.name, c.threads, *figures(c)] for c in cells if c.ratio < NOT_SLOWER]
+    words = f"These are the {len(rows)} of {len(cells)} cells below {NOT_SLOWER}.\n\n"
+    return words + table(["suite", "case", "threads", *FIGURES], rows)
+
+
+def surveyed(cells):
+    if not cells:
+        return ""
+    worst = sorted((cell for cell in cells if cell.ratio < 0.9), key=lambda cell: cell.ratio)
+    words = (
+        f"With {cells[0].suite}, the geometric mean of {len(cells)} calls is {average(cells)}, and "
+        f"{len(worst)} are below 0.9.\n"
+    )
+    rows = [[c.name, f"{c.ours * 1e6:,.2f}", NAMES[c.peer], f"{c.ratio:.2f}"] for c in worst[:15]]
+    return (
+        words + "\n" + table(["the worst calls", "µs", "faster peer", "ratio"], rows)
+        if rows
+        else words
+    )
+
+
+def yardsticks(records):
+    rows = []
+    for record in {record["title"]: record for record in records}.values():
+        ratios, target = record["ratios"], record["target"]
+        worst = max(ratios, key=ratios.get)
+        found = [f"{median(ratios.values()):.2f}", f"{ratios[worst]:.2f}", worst]
+        rows.append([record["title"], target, *found, verdict(ratios[worst] <= target)])
+    return table(["time", "target", "median", "worst", "which", "met"], rows)
+
+
+def halves(cells):
+    """A 16-bit array's time over that of the same float32 array."""
+    core = pick(cells, suite="core", threads=1, dtype="float32")
+    singles, rows = {(cell.function, cell.size): cell.ours for cell in core}, []
+    for kind, group in sorted(
+        grouped(pick(cells, suite="halves"), lambda c: (c.dtype, c.size)).items()
+    ):
+        pairs = [(cell, singles.get((cell.function, cell.size))) for cell in group]
+        if ratios := [cell.ours / single for cell, single in pairs if single]:
+            rows.append([*kind, f"{geometric_mean(ratios):.2f}", f"{max(ratios):.2f}"])
     return table(["dtype", "size", "mean", "worst"], rows)
 
 
-def chart(cells, path):
-    import matplotlib.pyplot as plt
-    from matplotlib.colors import LogNorm
+def verdict(met):
+    return "yes" if met else "**no**"
 
-    groups = grouped(cells, lambda cell: (cell.case.dtype, cell.threads))
-    names = [name + suffix for name in CORE for suffix in ("", "_backward")]
-    figure, panels = plt.subplots(
-        1,
-        len(groups),
-        figsize=(2 + 2.2 * len(groups), 7.5),
-        sharey=True,
-        squeeze=False,
-        layout="constrained",
+
+def write_manual(blocks, cells):
+    import chart  # only this needs Matplotlib
+
+    page = DOCS / "performance.md"
+    text = page.read_text()
+    for name, block in blocks.items():
+        start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+        before, _, after = re.split(f"{start}|{end}", text)
+        text = f"{before}{start}\n{block}\n{end}{after}"
+    page.write_text(text)
+    chart.draw(pick(cells, suite="core"), DOCS / "pictures" / "speed.png")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    for panel, ((dtype, threads), group) in zip(panels[0], sorted(groups.items()), strict=True):
-        ratios = {(cell.case.name, cell.size): cell.ratio for cell in group}
-        grid = [[ratios.get((name, size), float("nan")) for size in SIZES] for name in names]
-        panel.imshow(grid, cmap="RdBu", norm=LogNorm(1 / 12, 12), aspect="auto")
-        for (name, size), ratio in ratios.items():
-            place = list(SIZES).index(size), names.index(name)
-            color = "white" if ratio > 4 else "black"
-            panel.text(*place, f"{ratio:.1f}", ha="center", va="center", color=color, fontsize=9)
-        panel.set_title(
-            f"{dtype}, {threads} thread{'s' * (threads > 1)}: {mean(group)}x", fontsize=10
-        )
-        panel.set_xticks(range(len(SIZES)), SIZES)
-        panel.set_yticks(range(len(names)), names)
-    figure.suptitle(
-        "How many times faster than the fastest of NumPy, PyTorch, JAX and ONNX Runtime"
-    )
-    figure.supxlabel("elements", fontsize=10)
-    figure.savefig(path, dpi=100)
-
-
-def write(cells, folder):
-    sections = {
-        "Geometric means": summary(cells),
-        "Real shapes": listing(cell for cell in cells if cell.suite == "real"),
-        "16-bit time over float32 time": against_float32(cells),
-        f"Cells below {NOT_SLOWER}": listing(cell for cell in cells if cell.ratio < NOT_SLOWER),
+    parser.add_argument("--manual", action="store_true")
+    parser.add_argument("--folder", type=Path, default=results.FOLDER)
+    options = parser.parse_args()
+    found = [results.cells_in(options.folder / f"{name}.jsonl") for name in ("cells", "survey")]
+    cells, survey = ([c for c in group if c.peer and not c.faults] for group in found)
+    judged = list(targets(cells, survey))
+    rows = [[*row[:-1], verdict(row[-1])] for row, _ in judged]
+    blocks = {
+        "versions": versions(),
+        "means": summary(cells),
+        "real shapes": real_shapes(cells),
+        "lost cells": lost(cells),
+        "survey": surveyed(survey),
+        "16-bit time": halves(cells),
+        "yardsticks": yardsticks(results.records(options.folder / "yardsticks.jsonl")),
+        "targets": table(["what", "target", "measured", "met"], rows),
     }
-    text = "\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
-    (folder / "report.md").write_text(text)
-    print(text)
+    for name, block in blocks.items():
+        print(f"## {name}\n\n{block}")
+    for (title, target, *_), misses in judged:
+        for ratio, cell in sorted(misses, key=lambda miss: miss[0]):
+            print(f"{title}, {target}: {ratio:.2f} in {cell.name}")
+    faulty = [cell for group in found for cell in group if cell.faults]
+    print(*faulty, f"{len(faulty)} cells have faults, and count in no table", sep="\n")
+    if options.manual:
+        write_manual(blocks, cells)
+    sys.exit(len(faulty) > 0)
 
-    libraries = list({name: None for cell in cells for name in cell.seconds})
-    with open(folder / "cells.csv", "w", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(
-            ["suite", "case", "threads", "ratio", "ratio to copy", *(f"{n} µs" for n in libraries)]
-        )
-        for c in cells:
-            to_copy = f"{c.seconds['copy'] / c.ours:.2f}" if "copy" in c.seconds else ""
-            times = [f"{c.seconds[n] * 1e6:.2f}" if n in c.seconds else "" for n in libraries]
-            writer.writerow([c.suite, c.case, c.threads, f"{c.ratio:.2f}", to_copy, *times])
-    if core := [cell for cell in cells if cell.suite == "core"]:
-        chart(core, folder / "speed.png")
+
+if __name__ == "__main__":
+    main()

@@ -20,3 +20,9 @@ def seconds(function, budget=0.02):
         return min(once, *timer.repeat(2 if once < 0.1 else 1, 1))
     number = max(1, int(budget / 10 / once))
     return min(timer.repeat(10 if once < budget / 4 else 5, number)) / number
+
+
+def ratio(function, yardstick, rounds=5, budget=0.003):
+    """One time over another, from rounds in turn, so that drift hits both alike."""
+    times = [(seconds(function, budget), seconds(yardstick, budget)) for _ in range(rounds)]
+    return min(first for first, _ in times) / min(second for _, second in times)

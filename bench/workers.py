@@ -1,18 +1,20 @@
 """One process per library. Only one runs at a time, as idle thread pools disturb one another."""
 
+import ctypes
 import importlib
-import multiprocessing
 import os
 import signal
+import subprocess
+import sys
+import timeit
 import traceback
 import warnings
+from multiprocessing.connection import Connection, Pipe
 
-import numpy as np
+from same_job import fingerprint
 
-from cases import GATED_UNITS
-from timing import seconds
-
-AVX2_ONLY = {  # ONNX Runtime has no such switch, and keeps AVX-512
+HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # as NumPy
+AVX2_ONLY = {  # ONNX Runtime and XNNPACK have no such switch
     "FASTACT_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -20,55 +22,89 @@ AVX2_ONLY = {  # ONNX Runtime has no such switch, and keeps AVX-512
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
+ROUND = 0.003  # seconds
+PR_SET_PDEATHSIG = 1
 
 
-def fingerprint(case, result):
-    """Enough of a result to see that two libraries did the same job."""
-    parts = result if isinstance(result, tuple) else (result,)
-    if case.function in GATED_UNITS:  # a single gradient holds the value's half first
-        parts = parts[::-1]
-    parts = [np.asarray(part.double() if hasattr(part, "double") else part) for part in parts]
-    firsts = [part[(0,) * (part.ndim - 1)] if part.ndim else part[None] for part in parts]
-    return np.concatenate([first.astype(np.float64) for first in firsts])
+def one_round(form):
+    """The best time per call among a few batches."""
+    timer = timeit.Timer(form)
+    once = timer.timeit(1)
+    if once > 3 * ROUND:  # so long that cold caches and sleeping threads do not show
+        return once
+    once = timer.timeit(1)
+    number = max(1, int(ROUND / 5 / once))
+    return min(timer.repeat(5 if once < ROUND / 3 else 1, number)) / number
 
 
-def serve(connection, library, threads):
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])  # JAX's only thread setting
+class Library:
+    """What runs in a worker's process."""
+
+    def __init__(self, name, threads):
+        self.module, self.threads = importlib.import_module(f"libraries.{name}"), threads
+        self.checked = name != "plain"
+
+    def start(self, case):
+        """The time of the fastest form, which it keeps, and every form's fingerprint; or None."""
+        self.best, arguments = None, case.make() if self.checked else {}
+        times, marks = [], []
+        for form in self.module.forms(case, arguments, self.threads):
+            if self.checked:
+                case.reset(arguments)
+                marks.append(fingerprint(case, arguments, form()))
+            times.append(one_round(form))
+            if times[-1] == min(times):
+                self.best = form
+        return (min(times), marks) if times else None
+
+    def again(self):
+        return one_round(self.best)
+
+
+def serve(descriptor, name, threads):
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # or a stopped one would stay forever
     warnings.simplefilter("ignore")
-    module = importlib.import_module(f"libraries.{library}")
-    while case := connection.recv():
+    connection, library = Connection(int(descriptor)), Library(name, int(threads))
+    connection.send(None)
+    while True:
+        method, *arguments = connection.recv()
         try:
-            times, marks = [], []
-            for form in module.forms(case, case.arrays(), threads):
-                marks.append(fingerprint(case, form()))
-                times.append(seconds(form))
-            connection.send((min(times), marks) if times else None)
+            connection.send(getattr(library, method)(*arguments))
         except Exception:
-            connection.send(RuntimeError(f"{library}, {case}:\n{traceback.format_exc()}"))
+            connection.send(RuntimeError(traceback.format_exc(-3)))
 
 
 class Worker:
-    def __init__(self, library, threads, isa):
-        context = multiprocessing.get_context("spawn")
-        self.connection, far_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(far_end, library, threads))
-        before = os.environ.copy()
-        os.environ.update(AVX2_ONLY if isa == "avx2" else {})
-        self.process.start()
-        os.environ.clear()
-        os.environ.update(before)
-        os.kill(self.process.pid, signal.SIGSTOP)
+    def __init__(self, library, threads, isa="", path=None):
+        """`path` is a folder to import the library from."""
+        self.connection, far_end = Pipe()
+        environment = os.environ | HUGE_PAGES | (AVX2_ONLY if isa == "avx2" else {})
+        environment |= {"PYTHONPATH": str(path)} if path else {}
+        cores = sorted(os.sched_getaffinity(0))[:threads]  # JAX's only thread setting
+        self.process = subprocess.Popen(
+            [sys.executable, __file__, str(far_end.fileno()), library, str(threads)],
+            env=environment,
+            pass_fds=[far_end.fileno()],
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        )
+        far_end.close()
 
-    def time(self, case):
-        """(seconds, a fingerprint of each form's result), or None if the library cannot do it."""
-        os.kill(self.process.pid, signal.SIGCONT)
-        self.connection.send(case)
+    def answer(self):
+        """The first one says that the library is imported."""
         answer = self.connection.recv()
-        os.kill(self.process.pid, signal.SIGSTOP)
-        if isinstance(answer, Exception):
-            raise answer
+        self.process.send_signal(signal.SIGSTOP)
         return answer
+
+    def ask(self, *request):
+        """Calls a method of its `Library`. An error is returned, not raised."""
+        self.process.send_signal(signal.SIGCONT)
+        self.connection.send(request)
+        return self.answer()
 
     def close(self):
         self.process.kill()
-        self.process.join()
+        self.process.wait()
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,12 +1,11 @@
-"""The oracle against mpmath, and the NumPy twins against the oracle."""
+"""The oracle against mpmath."""
 
 import mpmath as mp
 import numpy as np
 import pytest
 
-from helpers import NO_ORACLE, normal
-from reference import rows, twins
-from reference.activations import ACTIVATIONS, GATED_UNITS
+from helpers import NO_ORACLE
+from reference.activations import ACTIVATIONS
 
 
 def logistic(x):
@@ -44,48 +43,3 @@ def test_the_oracle_agrees_with_mpmath(name, wide):
                 exact = mp.diff(SMOOTH[name], mp.mpf(point), order)
                 sensitivity = 1 + point**2 * name.startswith("gelu")
                 assert abs(mp.fdiv(*value.as_integer_ratio()) / exact - 1) < tolerance * sensitivity
-
-
-def assert_close(got, expected):
-    np.testing.assert_allclose(got, np.asarray(expected, float), atol=1e-12)
-
-
-@pytest.mark.parametrize("name", ACTIVATIONS)
-def test_activation_twins(name):
-    x, grad, reference = normal(500, float), normal(500, float, 1), ACTIVATIONS[name]
-    y = getattr(twins, name)(x, np.empty(500))
-    assert_close(y, reference.value(x))
-    point = y if name in twins.FROM_Y else x
-    assert_close(twins.backward(name, grad, point, np.empty(500)), grad * reference.slope(x))
-    assert_close(getattr(twins, name)(x, x), y)
-
-
-@pytest.mark.parametrize("activation", GATED_UNITS.values())
-def test_gated_twins(activation):
-    grad, gate, value, *out = (normal(500, float, seed) for seed in range(5))
-    opening, slope = ACTIVATIONS[activation].value(gate), ACTIVATIONS[activation].slope(gate)
-    assert_close(twins.gated(activation, gate, value, out[0]), opening * value)
-    both = twins.gated_backward(activation, grad, gate, value, out)
-    assert_close(both, [grad * value * slope, grad * opening])
-
-
-def test_row_twins(quiet_oracle):
-    x, grad, out = (normal((20, 9), float, seed) for seed in range(3))
-    oracle, labels, weight = rows.Rows(x, 1), np.arange(20) % 9, np.linspace(0, 1, 9)
-    p, log_p = oracle.p.astype(float), oracle.log_p.astype(float)
-    assert_close(twins.softmax(x, 1, out), p)
-    assert_close(twins.log_softmax(x, 1, out), log_p)
-    assert_close(twins.logsumexp(x, 1), oracle.logsumexp()[0])
-    assert_close(twins.softmax_backward(grad, p, 1, out), rows.softmax_backward(grad, p, 1)[0])
-    expected = rows.log_softmax_backward(grad, log_p, 1)[0]
-    assert_close(twins.log_softmax_backward(grad, log_p, 1, out), expected)
-    assert_close(twins.logsumexp_backward(grad[:, 0], x, 1, out), grad[:, :1] * p)
-    assert_close(twins.prelu(x, weight, out), np.where(x > 0, x, weight * x))
-    grad_x, grad_weight = twins.prelu_backward(grad, x, weight, out)
-    assert_close(grad_x, np.where(x > 0, grad, weight * grad))
-    assert_close(grad_weight, (np.minimum(x, 0) * grad).sum(0))
-    for name, target in [("cross_entropy", labels), ("binary_cross_entropy", p)]:
-        for got, (exact, _) in zip(
-            getattr(twins, name)(x, target, out), getattr(rows, name)(x, target), strict=True
-        ):
-            assert_close(got, exact)

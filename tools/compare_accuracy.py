@@ -16,27 +16,33 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 import jax
 import torch
+from torch.nn import functional
 
 import fastact
-from cases import Case
-from libraries import jax as with_jax
+from libraries import jax_formulas
 from libraries import onnx as with_onnx
-from libraries import torch_autograd
 from reference import bounds, errors
 from tables import table
 
 X = np.arange(0, 1 << 32, 257, dtype=np.uint32).view(np.float32)
 X = X[np.isfinite(X) & (np.abs(X) >= np.finfo(np.float32).tiny)]  # JAX reads subnormals as 0
+NO_DEFAULTS = ["threshold"]
 
 
 def by_torch(curve):
+    renamed = {"log_sigmoid": functional.logsigmoid, "gelu_tanh": torch.nn.GELU("tanh")}
+    function = renamed.get(curve.name) or getattr(functional, curve.name, None)
+    if function is None or curve.name in NO_DEFAULTS:
+        return None
     x = torch.from_numpy(X).requires_grad_()
-    y = torch_autograd.find(torch.nn.functional, curve.name)(x)
+    y = function(x)
     return (y if curve.kind == "value" else torch.autograd.grad(y.sum(), x)[0]).detach().numpy()
 
 
 def by_jax(curve):
-    function = with_jax.activation(curve.name)
+    function = jax_formulas.activation(curve.name)
+    if function is None or curve.name in NO_DEFAULTS:
+        return None
     return np.asarray(
         jax.jit(function if curve.kind == "value" else jax.vmap(jax.grad(function)))(X)
     )
@@ -45,8 +51,7 @@ def by_jax(curve):
 def by_onnx(curve):
     if curve.kind != "value" or curve.name not in with_onnx.ACTIVATIONS:
         return None
-    case = Case(curve.name, False, X.shape)
-    session = with_onnx.session_for(next(with_onnx.graphs(case)), {"x": X}, X, case, 1)
+    session = with_onnx.session_for(next(with_onnx.graphs(curve.name, {})), {"x": X}, {"z": X}, 1)
     return session.run(None, {"x": X})[0]
 
 

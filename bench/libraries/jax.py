@@ -1,74 +1,73 @@
 """JAX: compiled ahead of time, on its own arrays, with the output's buffer donated."""
 
+import tempfile
 from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from cases import GATED_UNITS, LOSSES
-from reference.twins import SELU_ALPHA, SELU_SCALE
+from cases import GATED_UNITS
+
+from . import accepts, parameters_of
+from . import jax_formulas as formulas
 
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_cpu_enable_async_dispatch", False)
+jax.config.update("jax_compilation_cache_dir", f"{tempfile.gettempdir()}/fastact-bench-jax")
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
-RENAMED = {
-    "hardsigmoid": jax.nn.hard_sigmoid,
-    "hardswish": jax.nn.hard_swish,
-    "hardtanh": jax.nn.hard_tanh,
-    "softsign": jax.nn.soft_sign,
-    "gelu": partial(jax.nn.gelu, approximate=False),
-    "gelu_tanh": jax.nn.gelu,
+LOSSES = {
+    "cross_entropy_with_grad": "cross_entropy",
+    "kl_div_with_grad": "kl_div_with_logits",
+    "binary_cross_entropy_with_grad": "binary_cross_entropy_with_logits",
 }
-FROM_Y = {
-    "relu": lambda g, y: jnp.where(y > 0, g, 0),
-    "elu": lambda g, y: g * jnp.where(y > 0, 1, y + 1),
-    "celu": lambda g, y: g * jnp.where(y > 0, 1, y + 1),
-    "selu": lambda g, y: g * jnp.where(y > 0, SELU_SCALE, y + SELU_SCALE * SELU_ALPHA),
-    "sigmoid": lambda g, y: g * y * (1 - y),
-    "tanh": lambda g, y: g * (1 - y * y),
-    "softmax": lambda g, y: y * (g - (g * y).sum(-1, keepdims=True)),
-    "log_softmax": lambda g, y: g - jnp.exp(y) * g.sum(-1, keepdims=True),
+# What a backward pass differentiates by, in the order of its results, where that is not x alone.
+INPUTS = dict.fromkeys(GATED_UNITS, ("gate", "value")) | {
+    "prelu": ("x", "weight"),
+    "layer_norm": ("x", "weight", "bias"),
+    "rms_norm": ("x", "weight"),
+    "lstm_cell": ("gates", "c"),
+    "gru_cell": ("input_gates", "hidden_gates", "h"),
 }
+GRADS = ("grad", "grad_h", "grad_c")
 
 
-def activation(name):
-    return RENAMED.get(name) or getattr(jax.nn, name)
+def find_forward(name, a):
+    if name in GATED_UNITS:
+        return lambda gate, value: formulas.activation(GATED_UNITS[name])(gate) * value
+    if function := getattr(formulas, name, None):
+        return function if accepts(function, a) else None
+    if not accepts(activation := formulas.activation(name), parameters_of(a)):
+        return None
+    return lambda x, bias=None, **rest: activation(x if bias is None else x + bias, **rest)
 
 
-def forward(case, a, x):
-    if case.layout == "sliced":
-        x = x[:, :-1]
-    if case.function in GATED_UNITS:
-        value, gate = jnp.split(x, 2, -1)
-        return activation(GATED_UNITS[case.function])(gate) * value
-    if case.function == "cross_entropy":
-        picked = jnp.take_along_axis(x, a["target"][..., None], -1)[..., 0]
-        return (jax.nn.logsumexp(x, -1) - picked).mean()
-    if case.function == "binary_cross_entropy":
-        return (jax.nn.softplus(x) - x * a["target"]).mean()
-    if case.function == "prelu":
-        return jnp.where(x > 0, x, a["weight"] * x)
-    x = x / case.temperature if case.temperature != 1 else x
-    x = x + a["bias"] if case.bias else x
-    x = jnp.where(a["where"], x, -jnp.inf) if case.causal else x
-    if case.function in ("softmax", "log_softmax", "logsumexp"):
-        return getattr(jax.nn, case.function)(x, case.axis)
-    return activation(case.function)(x)
+def pull_back(forward, inputs, **a):
+    grads = [a.pop(name) for name in GRADS if name in a]
+    if "bias" in inputs:
+        a["bias"] = a["weight"]  # its value has no say in any gradient
+    result, pull = jax.vjp(lambda given: forward(**a | given), {name: a[name] for name in inputs})
+    (found,) = pull(tuple(grads) if len(grads) > 1 else jnp.broadcast_to(grads[0], result.shape))
+    return tuple(found[name] for name in inputs)
 
 
-def compute(case, a):
-    function = partial(forward, case, a)
-    if not case.backward:
-        return function(a["x"])
-    if case.from_y:
-        return FROM_Y[case.function](a["grad"], a["x"])
-    if case.function in LOSSES:
-        return jax.value_and_grad(function)(a["x"])
-    if case.function == "prelu":
-        both = jax.vjp(lambda x, w: forward(case, {"weight": w}, x), a["x"], a["weight"])
-        return both[1](a["grad"])
-    result, pull_back = jax.vjp(function, a["x"])
-    return pull_back(jnp.broadcast_to(a["grad"], result.shape))[0]
+def find(case, a):
+    if "y" in a or "mask" in a:
+        function = formulas.BACKWARD.get(case.forward_name)
+        return function if accepts(function, a) else None
+    name = LOSSES.get(case.function, case.forward_name)
+    forward = find_forward(name, {key: value for key, value in a.items() if key not in GRADS})
+    if forward and case.function in LOSSES:
+        return lambda logits, **a: jax.value_and_grad(lambda z: forward(z, **a))(logits)
+    if forward and case.backward:
+        return partial(pull_back, forward, INPUTS.get(name, ("x",)))
+    return forward
+
+
+def copied(array):
+    """Unlike jnp.array, this compiles nothing."""
+    return jax.device_put(np.array(array), may_alias=False)
 
 
 def finished(result):
@@ -76,35 +75,49 @@ def finished(result):
     return result
 
 
-def forms(case, a, threads):
-    if case.layout not in ("contiguous", "sliced", "broadcast grad"):  # JAX has no such arrays
+def forms(case, arguments, threads):
+    if case.layout not in ("contiguous", "sliced"):  # JAX has no such arrays
         return
-    given = {k: getattr(a, k, None) for k in ("grad", "bias", "where", "weight", "target")}
-    given["x"] = a.x if a.base is None else a.base
-    if case.layout == "broadcast grad":
-        given["grad"] = a.grad[:1, :1]
-    names = [name for name in given if given[name] is not None]
-    arrays = [jnp.array(given[name]) for name in names]
+    a = {name: value for name, value in arguments.items() if name != "out"}
+    if "offsets" in a or "groups" in a:
+        in_order = "offsets" in a
+        if in_order:
+            sizes = np.diff(a.pop("offsets"))
+            a["groups"] = np.repeat(np.arange(len(sizes)), sizes)
+        a["axis"] = formulas.Uneven(int(a["groups"].max()) + 1, in_order)
+        a["groups"] = a["groups"].astype(np.int32)
+    if case.function == "dropout_backward":  # kept from the forward pass
+        a["mask"] = np.random.default_rng(0).random(case.shape, np.float32) >= a["p"]
+    if case.function == "dropout":  # or the compiler could draw the mask in advance
+        a["seed"] = np.array(a["seed"])
+    if not (function := find(case, a)):
+        return
+    names = [name for name, value in a.items() if isinstance(value, np.ndarray)]
+    arrays = [copied(a[name] if any(a[name].strides) else a[name].flat[0]) for name in names]
 
     def run(*arrays):
-        return compute(case, dict(zip(names, arrays, strict=True)))
+        return function(**a | dict(zip(names, arrays, strict=True)))
 
-    allocating = jax.jit(run).lower(*arrays).compile()
-    yield lambda: finished(allocating(*arrays))
-    if case.output == "new":
+    if case.output == "new" or not case.outs or case.items < 20_000:
+        allocating = jax.jit(run).lower(*arrays).compile()
+        yield lambda: finished(allocating(*arrays))
+    if case.output == "new" or not case.outs:
         return
-    result = allocating(*arrays)
-    if case.output == "in place" and not case.backward:
-        others = arrays[:-1]
-        donating = jax.jit(lambda x, *rest: run(*rest, x), donate_argnums=0)
+    if case.output == "in place":
+        k = names.index(case.overwritten)
+        result, arrays = arrays[k], arrays[:k] + arrays[k + 1 :]
+        donating = jax.jit(
+            lambda x, *rest: jax.tree.leaves(run(*rest[:k], x, *rest[k:]))[0], donate_argnums=0
+        )
     else:
-        others = arrays
+        shapes = jax.eval_shape(run, *arrays)
+        result = jax.tree.map(lambda each: copied(np.zeros(each.shape, each.dtype)), shapes)
         donating = jax.jit(lambda _, *rest: run(*rest), donate_argnums=0, keep_unused=True)
-    donating = donating.lower(result, *others).compile()
+    donating = donating.lower(result, *arrays).compile()
 
     def reuse():
         nonlocal result
-        result = donating(result, *others)
+        result = donating(result, *arrays)
         return finished(result)
 
     yield reuse

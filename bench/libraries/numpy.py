@@ -1,44 +1,75 @@
+"""NumPy, through the twins."""
+
+from functools import partial
+
 import numpy as np
 
-from cases import GATED_UNITS, LOSSES
-from reference import twins
+from cases import GATED_UNITS
 from timing import as_written
+from twins import activations, layers, losses, rows
+from twins.buffers import spare
+
+from . import accepts, parameters_of, to_convert, with_mask_as_bias
 
 
-def forms(case, a, threads):
-    if case.function in GATED_UNITS:
-        activation = GATED_UNITS[case.function]
-        if case.backward:
-            yield as_written(twins.gated_backward, activation, a.grad, a.x, a.value, a.outs)
-        else:
-            yield as_written(twins.gated, activation, a.x, a.value, a.out)
-    elif case.function in LOSSES:
-        yield as_written(
-            getattr(twins, case.function), a.x, a.target, a.out if case.backward else None
-        )
-    elif case.name == "logsumexp":
-        yield as_written(twins.logsumexp, a.x, case.axis, a.bias)
-    elif case.output == "new":
-        axis = (case.axis,) if "softmax" in case.function else ()
-        yield lambda: getattr(twins, case.name)(a.x, *axis, np.empty_like(a.x))
-    elif case.name == "softmax":
-        bias = a.bias if a.where is None else np.where(a.where, 0, -np.inf).astype(case.dtype)
-        yield as_written(twins.softmax, a.x, case.axis, a.out, case.temperature, bias)
-    elif case.function not in twins.SLOPES:
-        grad = [a.grad] if case.backward else []
-        side = a.weight if case.function == "prelu" else case.axis
-        yield as_written(getattr(twins, case.name), *grad, a.x, side, a.out)
-    elif case.backward:
-        yield as_written(twins.backward, case.function, a.grad, a.x, a.out)
-    elif case.bias:
-        yield lambda: getattr(twins, case.name)(np.add(a.x, a.bias, out=a.out), a.out)
-    else:
-        yield as_written(getattr(twins, case.name), a.x, a.out)
+def activation(name, a):
+    """The twin as a function of fastact's keywords, if it can take these."""
+    forward, slope = activations.forward(name), activations.slope(name)
+    parameters, from_y = parameters_of(a), name in activations.FROM_Y
+    if not accepts(slope if "grad" in a else forward, parameters) or ("y" in a and not from_y):
+        return None
+    if "grad" not in a and "bias" not in a:
+        return forward
+
+    def run(out, grad=None, x=None, y=None, bias=None, **parameters):
+        if bias is not None:
+            x = np.add(x, bias, out=out if grad is None else spare(out, 3))
+        if grad is None:
+            return forward(x, out, **parameters)
+        if y is None and from_y and name != "relu":
+            y = forward(x, spare(out, 3))
+        return np.multiply(grad, slope(x if y is None else y, **parameters), out=out)
+
+    return run
+
+
+def twin(case, a):
+    name = case.forward_name
+    if name in GATED_UNITS:
+        function = activations.gated_backward if case.backward else activations.gated
+        return partial(function, GATED_UNITS[name])
+    if name in activations.SLOPES or name in activations.REFERENCES:
+        return activation(name, a)
+    found = (getattr(module, case.function, None) for module in (rows, losses, layers))
+    return next((function for function in found if accepts(function, a)), None)
+
+
+def forms(case, arguments, threads):
+    a = with_mask_as_bias(case, arguments)
+    for name, uneven in [("offsets", rows.Offsets), ("groups", rows.Groups)]:
+        if name in a:
+            a["axis"] = uneven(a.pop(name))
+    if case.function == "dropout_backward":  # kept from the forward pass
+        a["mask"] = layers.dropout_mask(a["grad"], a.get("p", 0.5)).copy()
+    if not (function := twin(case, a)):
+        return
+    foreign = [name for name in to_convert(case, a) if name != "mask"]
+    models = [out.make() for out in case.outs] if case.output == "new" else []
+
+    def prepared():
+        fresh = {name: a[name].astype(case.dtype) for name in foreign}
+        if models:
+            outs = tuple(map(np.empty_like, models))
+            fresh["out"] = outs if len(outs) > 1 else outs[0]
+        return function(**a | fresh)
+
+    yield prepared if foreign or models else as_written(function, **a)
 
     # Without the twin's Python call, and against an array, which is faster than against a scalar.
-    out = None if case.output == "new" else a.out
-    if case.name == "tanh":
-        yield as_written(np.tanh, a.x, out)
-    if case.name == "relu" and not case.bias:
-        yield as_written(np.maximum, a.x, np.zeros(case.shape[-1], case.dtype), out=out)
-        yield as_written(np.maximum, a.x, np.zeros_like(a.out), out=out)
+    if "bias" in a or (foreign and models):
+        return
+    if case.function == "tanh" and not foreign:
+        yield as_written(np.tanh, a["x"], a.get("out"))
+    if case.function == "relu":
+        for zeros in (np.zeros(case.shape[-1], case.dtype), np.zeros_like(a["x"], case.dtype)):
+            yield as_written(np.maximum, a["x"], zeros, out=a.get("out"))

@@ -1,24 +1,18 @@
-"""A plain NumPy twin of each function: the textbook formula, written to allocate nothing.
+"""The activations, as f(x, out, <parameters>), and their slopes."""
 
-These are what the benchmarks call NumPy. They make no promise about tails or infinities.
-"""
-
-from functools import lru_cache
+import sys
+from pathlib import Path
 
 import numpy as np
 from scipy.special import ndtr  # NumPy has no erf
 
+from .buffers import spare
+
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
+from reference.activations import ACTIVATIONS as REFERENCES
+
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 GELU_LINEAR, GELU_CUBIC = 0.7978845608028654, 0.7978845608028654 * 0.044715
-
-
-@lru_cache(maxsize=8)
-def _buffer(shape, dtype, number):
-    return np.empty(shape, dtype)
-
-
-def spare(like, number=0, dtype=None):
-    return _buffer(like.shape, dtype or like.dtype, number)
 
 
 def relu(x, out):
@@ -29,20 +23,25 @@ def relu6(x, out):
     return np.clip(x, 0, 6, out=out)
 
 
-def hardtanh(x, out):
-    return np.clip(x, -1, 1, out=out)
+def hardtanh(x, out, min_val=-1, max_val=1):
+    return np.clip(x, min_val, max_val, out=out)
 
 
-def leaky_relu(x, out):
-    return np.maximum(x, np.multiply(x, 0.01, out=spare(x)), out=out)
+def leaky_relu(x, out, negative_slope=0.01):
+    """For slopes up to 1."""
+    return np.maximum(x, np.multiply(x, negative_slope, out=spare(x)), out=out)
 
 
-def elu(x, out):
+def elu(x, out, alpha=1):
+    """For alpha up to 1."""
     left = np.expm1(np.minimum(x, 0, out=spare(x)), out=spare(x))
+    if alpha != 1:
+        left *= alpha
     return np.maximum(x, left, out=out)
 
 
-celu = elu
+def celu(x, out):
+    return elu(x, out)
 
 
 def selu(x, out):
@@ -104,8 +103,10 @@ def gelu_tanh(x, out):
     return np.multiply(x, _gelu_gate(x), out=out)
 
 
-def silu(x, out):
-    return np.multiply(x, sigmoid(x, spare(x)), out=out)
+def silu(x, out, beta=1):
+    gate = np.exp(np.multiply(x, -beta, out=spare(x)), out=spare(x))
+    gate += 1
+    return np.divide(x, gate, out=out)
 
 
 def _mish_gate(x):
@@ -120,6 +121,36 @@ def hardswish(x, out):
     return np.multiply(x, hardsigmoid(x, spare(x)), out=out)
 
 
+def relu_squared(x, out):
+    return np.square(np.maximum(x, 0, out=out), out=out)
+
+
+def softshrink(x, out, lambd=0.5):
+    return np.subtract(x, np.clip(x, -lambd, lambd, out=spare(x)), out=out)
+
+
+def hardshrink(x, out, lambd=0.5):
+    return np.multiply(x, _beyond(x, lambd), out=out)
+
+
+def tanhshrink(x, out):
+    return np.subtract(x, np.tanh(x, out=spare(x)), out=out)
+
+
+def threshold(x, out, threshold, value):
+    above = _above(x, threshold)
+    np.multiply(np.subtract(x, value, out=out), above, out=out)
+    return np.add(out, value, out=out)
+
+
+def _hypotenuse(x, b):
+    return np.sqrt(np.add(np.square(x, out=spare(x)), b, out=spare(x)), out=spare(x))
+
+
+def squareplus(x, out, b=4):
+    return np.multiply(np.add(x, _hypotenuse(x, b), out=out), 0.5, out=out)
+
+
 # Slopes, into a spare buffer: from y for the functions in FROM_Y, otherwise from x.
 
 FROM_Y = {"relu", "elu", "celu", "selu", "sigmoid", "tanh"}
@@ -131,6 +162,16 @@ def _above(x, level):
 
 def _within(x, reach):
     return np.less(np.abs(x, out=spare(x)), reach, out=spare(x, 0, bool))
+
+
+def _beyond(x, reach):
+    return _above(np.abs(x, out=spare(x)), reach)
+
+
+def _squareplus_slope(x, b=4):
+    slope = np.divide(x, _hypotenuse(x, b), out=spare(x))
+    slope += 1
+    return np.multiply(slope, 0.5, out=slope)
 
 
 def _elu_slope(y):
@@ -188,9 +229,13 @@ def _hardswish_slope(x):
 
 SLOPES = {
     "relu": lambda y: _above(y, 0),
-    "relu6": lambda x: _within(np.subtract(x, 3, out=spare(x)), 3),
+    "relu6": lambda x: np.logical_and(
+        _above(x, 0), np.less(x, 6, out=spare(x, 1, bool)), out=spare(x, 0, bool)
+    ),
     "hardtanh": lambda x: _within(x, 1),
-    "leaky_relu": lambda x: np.maximum(_above(x, 0), x.dtype.type(0.01), out=spare(x)),
+    "leaky_relu": lambda x, negative_slope=0.01: np.maximum(
+        _above(x, 0), x.dtype.type(negative_slope), out=spare(x)
+    ),
     "elu": _elu_slope,
     "celu": _elu_slope,
     "selu": _selu_slope,
@@ -205,93 +250,37 @@ SLOPES = {
     "silu": lambda x: _logistic_gate_slope(sigmoid(x, spare(x)), x),
     "mish": _mish_slope,
     "hardswish": _hardswish_slope,
+    "relu_squared": lambda x: np.multiply(np.maximum(x, 0, out=spare(x)), 2, out=spare(x)),
+    "softshrink": lambda x, lambd=0.5: _beyond(x, lambd),
+    "hardshrink": lambda x, lambd=0.5: _beyond(x, lambd),
+    "tanhshrink": lambda x: np.square(np.tanh(x, out=spare(x)), out=spare(x)),
+    "threshold": lambda x, threshold, value: _above(x, threshold),
+    "squareplus": _squareplus_slope,
 }
 
 
-def backward(name, grad, point, out):
-    return np.multiply(grad, SLOPES[name](point), out=out)
+def forward(name):
+    """An activation without a twin of its own gets the tests' reference formula."""
+    if name in SLOPES:
+        return globals()[name]
+
+    def by_reference(x, out, **parameters):
+        out[...] = REFERENCES[name].value(x, **parameters)
+        return out
+
+    return by_reference
 
 
-def prelu(x, weight, out):
-    left = np.multiply(np.minimum(x, 0, out=spare(x)), weight, out=spare(x))
-    return np.add(np.maximum(x, 0, out=out), left, out=out)
+def slope(name):
+    return SLOPES.get(name) or REFERENCES[name].slope
 
 
-def prelu_backward(grad, x, weight, out):
-    """For slopes from 0 to 1 along the last axis."""
-    left = np.multiply(np.minimum(x, 0, out=spare(x)), grad, out=spare(x))
-    grad_weight = left.reshape(-1, len(weight)).sum(0)
-    return np.multiply(grad, np.maximum(_above(x, 0), weight, out=left), out=out), grad_weight
+def gated(name, gate, value, out):
+    return np.multiply(forward(name)(gate, spare(gate, 3)), value, out=out)
 
 
-def gated(activation, gate, value, out):
-    return np.multiply(globals()[activation](gate, spare(gate, 3)), value, out=out)
-
-
-def gated_backward(activation, grad, gate, value, out):
-    opening = globals()[activation](gate, spare(gate, 3))
-    slope = SLOPES[activation](opening if activation in FROM_Y else gate)
-    np.multiply(np.multiply(grad, value, out=out[0]), slope, out=out[0])
+def gated_backward(name, grad, gate, value, out):
+    opening = forward(name)(gate, spare(gate, 3))
+    steepness = SLOPES[name](opening if name in FROM_Y else gate)
+    np.multiply(np.multiply(grad, value, out=out[0]), steepness, out=out[0])
     return out[0], np.multiply(grad, opening, out=out[1])
-
-
-def _gaps(x, axis, out, temperature=1.0, bias=None):
-    if temperature != 1:
-        x = np.multiply(x, 1 / temperature, out=out)
-    if bias is not None:
-        x = np.add(x, bias, out=out)
-    top = x.max(axis, keepdims=True)
-    return np.subtract(x, top, out=out), top
-
-
-def softmax(x, axis, out, temperature=1.0, bias=None):
-    """A mask is fastest as a bias of -inf."""
-    np.exp(_gaps(x, axis, out, temperature, bias)[0], out=out)
-    return np.multiply(out, 1 / out.sum(axis, keepdims=True), out=out)
-
-
-def log_softmax(x, axis, out):
-    total = np.exp(_gaps(x, axis, out)[0], out=spare(x)).sum(axis, keepdims=True)
-    return np.subtract(out, np.log(total), out=out)
-
-
-def logsumexp(x, axis, bias=None):
-    gaps, top = _gaps(x, axis, spare(x), bias=bias)
-    return np.log(np.exp(gaps, out=gaps).sum(axis)) + top.squeeze(axis)
-
-
-def softmax_backward(grad, y, axis, out):
-    dot = np.multiply(grad, y, out=spare(y)).sum(axis, keepdims=True)
-    return np.multiply(np.subtract(grad, dot, out=out), y, out=out)
-
-
-def log_softmax_backward(grad, y, axis, out):
-    share = np.multiply(np.exp(y, out=spare(y)), grad.sum(axis, keepdims=True), out=spare(y))
-    return np.subtract(grad, share, out=out)
-
-
-def logsumexp_backward(grad, x, axis, out):
-    return np.multiply(softmax(x, axis, out), np.expand_dims(grad, axis), out=out)
-
-
-def cross_entropy(logits, labels, out=None):
-    """The mean over the rows; with `out`, also its gradient."""
-    labels = labels[..., None]
-    gaps = _gaps(logits, -1, spare(logits) if out is None else out)[0]
-    picked = np.take_along_axis(gaps, labels, -1)
-    total = np.exp(gaps, out=gaps).sum(-1, keepdims=True)
-    loss = (np.log(total) - picked).mean()
-    if out is None:
-        return loss
-    out *= 1 / (total * labels.size)
-    np.put_along_axis(out, labels, np.take_along_axis(out, labels, -1) - 1 / labels.size, -1)
-    return loss, out
-
-
-def binary_cross_entropy(logits, target, out=None):
-    losses = softplus(logits, spare(logits, 1))
-    loss = np.subtract(losses, np.multiply(logits, target, out=spare(logits)), out=losses).mean()
-    if out is None:
-        return loss
-    np.subtract(sigmoid(logits, out), target, out=out)
-    return loss, np.multiply(out, 1 / out.size, out=out)
