@@ -3,6 +3,9 @@
 The scores are `x / temperature + bias`. `where` is a mask, and True or 1 keeps an entry; any other
 counts as -inf, whatever it holds. `bias` and `where` broadcast to x without being expanded, and
 `temperature` is one number or one per row. `axis` is an int, a tuple of ints, or None for all.
+
+`offsets` or `groups` cuts one axis into groups of uneven sizes, each of which is then a row.
+`offsets` is a CSR `indptr`; `groups` has a group number for each position, in any order.
 """
 
 import math
@@ -25,18 +28,20 @@ from ._families import BIAS, GRAD, TEMPERATURE, WHERE, Function
 from ._typing import Array, Axes, Result
 
 _X = Operand("x", padding=-math.inf)
+_UNEVEN = (Option.OFFSETS, Option.GROUPS)
 
 
 def _forward(name: str, *, scratch: bool) -> Function:
     temperature = TEMPERATURE._replace(domain=NONNEGATIVE)
-    arguments = (_X, Axis.ROWS, temperature, BIAS, WHERE, Option.OUT)
+    arguments = (_X, Axis.ROWS, temperature, BIAS, WHERE, *_UNEVEN, Option.OUT)
     return bind(
         Description(name, name, arguments, walk=Walk.ROWS, flush=Flush.ALL, scratch=scratch)
     )
 
 
 def _backward(name: str, *, masked_y: float) -> Function:
-    arguments = (GRAD, Operand("y", padding=masked_y), Axis.ROWS, TEMPERATURE, Option.OUT)
+    y = Operand("y", padding=masked_y)
+    arguments = (GRAD, y, Axis.ROWS, TEMPERATURE, *_UNEVEN, Option.OUT)
     return bind(Description(name, name, arguments, lead="y", walk=Walk.ROWS))
 
 
@@ -48,7 +53,7 @@ _logsumexp = bind(
     Description(
         "logsumexp",
         "logsumexp",
-        (_X, Axis.ROWS, BIAS, WHERE, Option.KEEPDIMS, Option.OUT),
+        (_X, Axis.ROWS, BIAS, WHERE, *_UNEVEN, Option.KEEPDIMS, Option.OUT),
         (Output("logsumexp", Shape.PER_ROW),),
         walk=Walk.ROWS,
         flush=Flush.ALL,
@@ -58,7 +63,7 @@ _logsumexp_backward = bind(
     Description(
         "logsumexp_backward",
         "logsumexp_backward",
-        (GRAD._replace(shape=Shape.PER_ROW), _X, Axis.ROWS, BIAS, WHERE, Option.OUT),
+        (GRAD._replace(shape=Shape.PER_ROW), _X, Axis.ROWS, BIAS, WHERE, *_UNEVEN, Option.OUT),
         walk=Walk.ROWS,
         scratch=True,
     )
@@ -72,6 +77,8 @@ def softmax(
     temperature: ArrayLike = 1.0,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    offsets: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
     """exp(scores) / sum(exp(scores)) along `axis`.
@@ -82,7 +89,7 @@ def softmax(
     >>> softmax([1, 2, 9], where=[True, True, False]).round(4)
     array([0.2689, 0.7311, 0.    ])
     """
-    return _softmax(x, axis, temperature, bias, where, out)
+    return _softmax(x, axis, temperature, bias, where, offsets, groups, out)
 
 
 def softmax_backward(
@@ -91,6 +98,8 @@ def softmax_backward(
     y: ArrayLike,
     axis: Axes = -1,
     temperature: ArrayLike = 1.0,
+    offsets: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
     """y * (grad - sum(y * grad)) / temperature, for the output y of `softmax`.
@@ -100,7 +109,7 @@ def softmax_backward(
     >>> softmax_backward([1, 0], y=[0.25, 0.75])
     array([ 0.1875, -0.1875])
     """
-    return _softmax_backward(grad, y, axis, temperature, out)
+    return _softmax_backward(grad, y, axis, temperature, offsets, groups, out)
 
 
 def log_softmax(
@@ -110,6 +119,8 @@ def log_softmax(
     temperature: ArrayLike = 1.0,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    offsets: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
     """scores - logsumexp(scores) along `axis`: the logarithm of `softmax`.
@@ -119,7 +130,7 @@ def log_softmax(
     >>> print(f"{log_softmax([0, -40])[0]:.4g}")
     -4.248e-18
     """
-    return _log_softmax(x, axis, temperature, bias, where, out)
+    return _log_softmax(x, axis, temperature, bias, where, offsets, groups, out)
 
 
 def log_softmax_backward(
@@ -128,6 +139,8 @@ def log_softmax_backward(
     y: ArrayLike,
     axis: Axes = -1,
     temperature: ArrayLike = 1.0,
+    offsets: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
     """(grad - exp(y) * sum(grad)) / temperature, for the output y of `log_softmax`.
@@ -137,7 +150,7 @@ def log_softmax_backward(
     >>> log_softmax_backward([1, 0], y=log_softmax([0, 0]))
     array([ 0.5, -0.5])
     """
-    return _log_softmax_backward(grad, y, axis, temperature, out)
+    return _log_softmax_backward(grad, y, axis, temperature, offsets, groups, out)
 
 
 def logsumexp(
@@ -146,6 +159,8 @@ def logsumexp(
     *,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    offsets: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     keepdims: bool = False,
     out: Array | None = None,
 ) -> Result:
@@ -154,7 +169,7 @@ def logsumexp(
     >>> logsumexp([[0, 0], [1000, 1000]], axis=1).round(2).tolist()
     [0.69, 1000.69]
     """
-    return _logsumexp(x, axis, bias, where, keepdims, out)
+    return _logsumexp(x, axis, bias, where, offsets, groups, keepdims, out)
 
 
 def logsumexp_backward(
@@ -164,6 +179,8 @@ def logsumexp_backward(
     axis: Axes = None,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
+    offsets: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
     """grad * softmax(x + bias), with 0 at masked entries.
@@ -174,4 +191,4 @@ def logsumexp_backward(
     array([[0.5, 0.5],
            [1. , 1. ]])
     """
-    return _logsumexp_backward(grad, x, axis, bias, where, out)
+    return _logsumexp_backward(grad, x, axis, bias, where, offsets, groups, out)
