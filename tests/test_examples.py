@@ -45,10 +45,12 @@ def test_the_mixture_has_the_likelihood_that_scikit_learn_finds():
 @plain_malloc
 def test_a_cluster_handles_an_array_larger_than_its_memory():
     printed = run("dask_cluster", needs="distributed")
-    size, workers, limit, low, high, total = numbers(r"\d[\d.]*", printed)
+    size, workers, limit, low, high, total, loss, gradient = numbers(r"\d[\d.]*", printed)
     assert size > 1.5 * workers * limit
     assert [low, high] == pytest.approx([1, 1], abs=1e-5)
     assert total == pytest.approx(math.log(20_000**2 * (math.e - 1)), abs=1e-3)
+    assert loss == pytest.approx(math.log(20_000 * (math.e - 1)) - 0.5, abs=0.02)
+    assert gradient == pytest.approx(2, abs=1e-3)  # 1 - p at the target, and as much elsewhere
 
 
 @pytest.mark.skipif("not config.getoption('download')", reason="needs --download: 350 MB")
