@@ -15,6 +15,10 @@ cdef extern from "<partial.h>" nogil:
     Pass as_pass "SHARED_PARTIAL"(...)  # (a function such as over_rows, its leading arguments)
 
 
+cdef enum:
+    COMPACT = 64  # added to `wanted`: 16-bit floats take the general loop, and the build is quicker
+
+
 cdef inline void over_rows(
     Step step, int wanted, unsigned rare, const Tile* tile, const void* state, void* into
 ) noexcept nogil:
@@ -23,6 +27,8 @@ cdef inline void over_rows(
     cdef Cursor at
     begin(&at, tile, state)
     at.rare = rare
+    at.has_half_loops &= not wanted & COMPACT
+    wanted &= ~COMPACT
     if at.tile.across:
         if at.tile.length < LANES:
             down_lines(&at, step, wanted, at.tile.length & (LANES - 1), GENERAL_LOOP)
