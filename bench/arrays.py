@@ -1,6 +1,7 @@
 """Recipes for arrays. They are cheap to send, and every process makes the same array from one."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
 
@@ -10,6 +11,7 @@ import numpy as np
 import twins
 
 PERIOD = 300_007  # values repeat after so many: drawing them all would take longer than the timing
+BLOCKS = []
 ROW_RESULTS = ("softmax", "log_softmax", "sparsemax")
 SCALES = {"normal": 1, "sigma 30": 30, "near 1e-20": 1e-20, "subnormal": 1e-40}
 
@@ -32,7 +34,14 @@ class Array:
         if self.layout == "broadcast":
             return np.broadcast_to(np.ones((), self.dtype), self.shape)
         array = _empty(self.shape, np.dtype(self.dtype), self.layout)
-        array[...] = _values(self)
+        values = _values(self)
+        if values.shape == self.shape:
+            array[...] = values
+        elif array.flags.c_contiguous:  # without a temporary
+            for start in range(0, array.size, PERIOD):
+                array.reshape(-1)[start : start + PERIOD] = values[: array.size - start]
+        else:
+            array[...] = np.resize(values, self.shape)
         return array
 
 
@@ -73,10 +82,9 @@ def _normal(seed):
 
 
 def _values(array):
+    """All of them, or a period."""
     kind, shape = array.values, array.shape
     x = _normal(array.seed)[: prod(shape)]
-    if kind == "ones":
-        return 1
     if kind == "indices":
         return np.random.default_rng(array.seed).integers(array.classes, size=shape)
     if kind == "causal":
@@ -86,10 +94,12 @@ def _values(array):
         mask[(..., *(0 if k in array.axes else slice(None) for k in range(-len(shape), 0)))] = True
         return mask
     if kind in ROW_RESULTS:
-        x = np.resize(x, shape)
+        x = replace(array, dtype="float32", values="normal", layout="contiguous").make()
         axis = array.axes if len(array.axes) > 1 else array.axes[0]
         return getattr(twins.rows, kind)(x, axis, out=x)
-    if kind == "fractions":
+    if kind == "ones":
+        x = np.ones_like(x)
+    elif kind == "fractions":
         x = 0.5 + 0.4 * np.tanh(x)
     elif kind == "half -inf":
         x = np.where(np.roll(x, 1) < 0, -np.inf, x)
@@ -101,13 +111,26 @@ def _values(array):
         x = twins.activations.forward(kind)(x, np.empty_like(x))
     if array.dtype in ("bool", "uint8"):
         x = np.maximum(x, 0) * 2
-    return np.resize(x.astype(array.dtype), shape)
+    return x.astype(array.dtype)
+
+
+def _memory(size):
+    """Large blocks are used again once no array views them: fresh pages are slow to get."""
+    if size < 1 << 24:
+        return np.empty(size, np.uint8)
+    unused = [k for k in range(len(BLOCKS)) if sys.getrefcount(BLOCKS[k]) == 2]
+    for k in unused:
+        if size <= BLOCKS[k].size < 1.1 * size:
+            return BLOCKS[k]
+    BLOCKS[:] = [block for k, block in enumerate(BLOCKS) if k not in unused]
+    BLOCKS.append(np.empty(size, np.uint8))
+    return BLOCKS[-1]
 
 
 def _aligned(shape, dtype, offset=0):
     """On a cache line, as most peers' own arrays are, so that the allocator's luck has no say."""
     size = prod(shape) * dtype.itemsize
-    memory = np.empty(size + 64 + offset, np.uint8)
+    memory = _memory(size + 64 + offset)
     start = -memory.ctypes.data % 64 + offset
     return memory[start : start + size].view(dtype).reshape(shape)
 

@@ -8,13 +8,6 @@ from arrays import Array, Groups
 
 # Odd row lengths, so that no library meets only whole vectors.
 SIZES = {"100": (3, 33), "16K": (33, 497), "256K": (255, 1027), "16M": (4093, 4099)}
-GATED_UNITS = {
-    "glu": "sigmoid",
-    "swiglu": "silu",
-    "geglu": "gelu",
-    "geglu_tanh": "gelu_tanh",
-    "reglu": "relu",
-}
 
 
 @lru_cache(maxsize=8)

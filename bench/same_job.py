@@ -2,6 +2,7 @@
 
 import numpy as np
 
+SUMS = {"axis", "bias", "target"}  # the arguments that bring sums with them
 TOLERANCES = {"float64": 1e-5, "float32": 2e-3, "float16": 0.05, "bfloat16": 0.1}
 
 
@@ -37,7 +38,7 @@ def difference(case, expected, got):
             return f"its result {number} has NaN"
         if not theirs.any():
             return f"its result {number} is all zero"
-        if "16" in case.dtype and {"axis", "bias"} & set(case.arguments):  # peers round each sum
+        if "16" in case.dtype and SUMS & set(case.arguments):  # peers round each sum
             continue
         scale = np.abs(ours[np.isfinite(ours)]).max(initial=0)
         if not np.allclose(theirs, ours, rtol=0, atol=TOLERANCES[case.dtype] * scale):

@@ -46,7 +46,9 @@ def fewer_large(functions, **given):
 
 
 def others():
-    yield from fewer_large(OTHERS)
+    yield from grid(OTHERS, ["100"])
+    yield from grid(OTHERS, CACHED[1:], BOTH)
+    yield from grid(OTHERS, ["16M"])
     yield from grid(["silu"], CACHED, beta=1.702)
 
 
@@ -135,10 +137,10 @@ SUITES = {
     "layers": Suite("norms, dropout and cells", layers),
     "others": Suite("all other functions", others, with_baseline=True),
     "rows": Suite("softmax's backward passes, rows of 16 to 4096", row_lengths),
-    "halves": Suite("core, 16-bit", lambda: grid(CORE, CACHED, ["float16", "bfloat16"])),
+    "halves": Suite("core, 16-bit", lambda: grid(CORE, CACHED[1:], ["float16", "bfloat16"])),
     "outputs": Suite("in place and allocating", outputs),
     "layouts": Suite("strided, transposed, mixed order, unaligned", layouts),
     "avx2": Suite(
-        "core, AVX2", lambda: grid(CORE, CACHED), (1,), "avx2", ("numpy", "torch", "jax")
+        "core, AVX2", lambda: grid(CORE, CACHED[1:]), (1,), "avx2", ("numpy", "torch", "jax")
     ),
 }

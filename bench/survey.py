@@ -68,6 +68,8 @@ def draw_mix(rng, operands, dtype):
         if operand.name == "target" and not operand.otherwise:
             return operand.name, {"values": "normal", "dtype": "bool"}
         return operand.name, {"dtype": "float32" if dtype == "float64" else "float64"}
+    if operand.name == "x" and "weight" in [each.name for each in operands]:
+        return "x", None  # without negative numbers, a slope would have no gradient
     if sum(each.holds is Holds.DATA for each in operands) > 1:
         choices = NARROWER.get(dtype, []) + INTEGERS * (operand.name != "y")
     else:

@@ -11,9 +11,15 @@ import traceback
 import warnings
 from multiprocessing.connection import Connection, Pipe
 
+from cases import Case
 from same_job import fingerprint
 
-HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # as NumPy
+# Huge pages for all, as NumPy has them, and malloc as it is once a program has run for a while.
+MALLOC = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 256 << 20}
+MEMORY = {
+    "THP_MEM_ALLOC_ENABLE": "1",
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in MALLOC.items()),
+}
 AVX2_ONLY = {  # ONNX Runtime and XNNPACK have no such switch
     "FASTACT_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -22,7 +28,7 @@ AVX2_ONLY = {  # ONNX Runtime and XNNPACK have no such switch
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
-ROUND = 0.003  # seconds
+ROUND = 0.002  # seconds
 PR_SET_PDEATHSIG = 1
 
 
@@ -30,11 +36,13 @@ def one_round(form):
     """The best time per call among a few batches."""
     timer = timeit.Timer(form)
     once = timer.timeit(1)
-    if once > 3 * ROUND:  # so long that cold caches and sleeping threads do not show
+    if once > 5 * ROUND:  # so long that cold caches and sleeping threads do not show
         return once
     once = timer.timeit(1)
+    if once > ROUND / 2:
+        return once
     number = max(1, int(ROUND / 5 / once))
-    return min(timer.repeat(5 if once < ROUND / 3 else 1, number)) / number
+    return min(timer.repeat(5, number)) / number
 
 
 class Library:
@@ -44,10 +52,12 @@ class Library:
         self.module, self.threads = importlib.import_module(f"libraries.{name}"), threads
         self.checked = name != "plain"
 
-    def start(self, case):
+    def start(self, case: Case):
         """The time of the fastest form, which it keeps, and every form's fingerprint; or None."""
-        self.best, arguments = None, case.make() if self.checked else {}
-        times, marks = [], []
+        self.best = None
+        if hasattr(self.module, "tries") and not self.module.tries(case):
+            return None
+        arguments, times, marks = case.make() if self.checked else {}, [], []
         for form in self.module.forms(case, arguments, self.threads):
             if self.checked:
                 case.reset(arguments)
@@ -65,6 +75,8 @@ def serve(descriptor, name, threads):
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # or a stopped one would stay forever
     warnings.simplefilter("ignore")
     connection, library = Connection(int(descriptor)), Library(name, int(threads))
+    cores = sorted(os.sched_getaffinity(0))[: int(threads)]
+    os.sched_setaffinity(0, cores)  # JAX's only thread setting
     connection.send(None)
     while True:
         method, *arguments = connection.recv()
@@ -78,14 +90,12 @@ class Worker:
     def __init__(self, library, threads, isa="", path=None):
         """`path` is a folder to import the library from."""
         self.connection, far_end = Pipe()
-        environment = os.environ | HUGE_PAGES | (AVX2_ONLY if isa == "avx2" else {})
+        environment = os.environ | MEMORY | (AVX2_ONLY if isa == "avx2" else {})
         environment |= {"PYTHONPATH": str(path)} if path else {}
-        cores = sorted(os.sched_getaffinity(0))[:threads]  # JAX's only thread setting
         self.process = subprocess.Popen(
             [sys.executable, __file__, str(far_end.fileno()), library, str(threads)],
             env=environment,
             pass_fds=[far_end.fileno()],
-            preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )
         far_end.close()
 

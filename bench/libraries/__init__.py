@@ -1,5 +1,6 @@
 """One module per library. Its `forms(case, arguments, threads)` yields ways to do the case, as
 functions without arguments; the fastest counts. It yields none if the library cannot do the case.
+A `tries(case)` that is false saves making the arguments.
 """
 
 import inspect
@@ -29,6 +30,13 @@ def with_mask_as_bias(case, arguments):
     low = -1e4 if "entropy" in case.function else -np.inf  # which multiplies it by 0
     bias = np.where(arguments["where"], arguments.get("bias", 0), low).astype(case.dtype)
     return {name: value for name, value in arguments.items() if name != "where"} | {"bias": bias}
+
+
+def with_coolness(a):
+    """The temperature's reciprocal, as an array: a product is faster than a quotient."""
+    if "temperature" in a and "x" in a:
+        a["coolness"] = np.atleast_1d(1 / a.pop("temperature")).astype(a["x"].dtype)
+    return a
 
 
 def to_convert(case, arguments):

@@ -1,13 +1,13 @@
 """JAX: compiled ahead of time, on its own arrays, with the output's buffer donated."""
 
 import tempfile
-from functools import partial
+from functools import lru_cache, partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from cases import GATED_UNITS
+from twins.activations import GATED_UNITS
 
 from . import accepts, parameters_of
 from . import jax_formulas as formulas
@@ -65,19 +65,22 @@ def find(case, a):
     return forward
 
 
-def copied(array):
-    """Unlike jnp.array, this compiles nothing."""
-    return jax.device_put(np.array(array), may_alias=False)
-
-
 def finished(result):
     (result[0] if isinstance(result, tuple) else result).block_until_ready()
     return result
 
 
+@lru_cache(maxsize=2)
+def buffers(shapes):
+    """A list that holds the latest results, for the next call to overwrite."""
+    return [jax.tree.map(lambda each: jax.device_put(np.zeros(each.shape, each.dtype)), shapes)]
+
+
+def tries(case):
+    return case.layout in ("contiguous", "sliced")  # JAX has no other arrays
+
+
 def forms(case, arguments, threads):
-    if case.layout not in ("contiguous", "sliced"):  # JAX has no such arrays
-        return
     a = {name: value for name, value in arguments.items() if name != "out"}
     if "offsets" in a or "groups" in a:
         in_order = "offsets" in a
@@ -93,7 +96,8 @@ def forms(case, arguments, threads):
     if not (function := find(case, a)):
         return
     names = [name for name, value in a.items() if isinstance(value, np.ndarray)]
-    arrays = [copied(a[name] if any(a[name].strides) else a[name].flat[0]) for name in names]
+    unexpanded = [a[name] if any(a[name].strides) else a[name].flat[0] for name in names]
+    arrays = jax.device_put(unexpanded)
 
     def run(*arrays):
         return function(**a | dict(zip(names, arrays, strict=True)))
@@ -105,19 +109,17 @@ def forms(case, arguments, threads):
         return
     if case.output == "in place":
         k = names.index(case.overwritten)
-        result, arrays = arrays[k], arrays[:k] + arrays[k + 1 :]
+        held, arrays = [arrays[k]], arrays[:k] + arrays[k + 1 :]
         donating = jax.jit(
             lambda x, *rest: jax.tree.leaves(run(*rest[:k], x, *rest[k:]))[0], donate_argnums=0
         )
     else:
-        shapes = jax.eval_shape(run, *arrays)
-        result = jax.tree.map(lambda each: copied(np.zeros(each.shape, each.dtype)), shapes)
+        held = buffers(jax.eval_shape(run, *arrays))
         donating = jax.jit(lambda _, *rest: run(*rest), donate_argnums=0, keep_unused=True)
-    donating = donating.lower(result, *arrays).compile()
+    donating = donating.lower(held[0], *arrays).compile()
 
     def reuse():
-        nonlocal result
-        result = donating(result, *arrays)
-        return finished(result)
+        held[0] = donating(held[0], *arrays)
+        return finished(held[0])
 
     yield reuse

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from cases import GATED_UNITS
 from timing import as_written
 from twins import activations, layers, losses, rows
+from twins.activations import GATED_UNITS
 from twins.buffers import spare
 
 from . import accepts, parameters_of, to_convert, with_mask_as_bias

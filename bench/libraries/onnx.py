@@ -7,9 +7,9 @@ import onnx
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
-from cases import GATED_UNITS
+from twins.activations import GATED_UNITS
 
-from . import with_mask_as_bias
+from . import with_coolness, with_mask_as_bias
 
 TYPES = {"float32": "float", "float64": "double", "float16": "float16", "int64": "int64"}
 # Each way to compute z from u.
@@ -60,7 +60,7 @@ def graphs(name, a):
         yield GRAPHS[name]
         return
     before, last = [], "gate" if name in GATED_UNITS else "x"
-    for operand, operator in [("temperature", "Div"), ("bias", "Add")]:
+    for operand, operator in [("coolness", "Mul"), ("bias", "Add")]:
         if operand in a:
             before.append(f"with_{operand} = {operator}({last}, {operand})")
             last = f"with_{operand}"
@@ -93,10 +93,13 @@ def session_for(body, a, outs, threads):
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
+def tries(case):
+    known = case.function in ACTIVATIONS | GRAPHS | GATED_UNITS
+    return known and case.layout == "contiguous" and case.dtype in TYPES
+
+
 def forms(case, arguments, threads):
-    if case.backward or case.layout != "contiguous" or case.dtype not in TYPES:
-        return
-    a = with_mask_as_bias(case, arguments)
+    a = with_coolness(with_mask_as_bias(case, arguments))
     if case.function in GRAPHS and a.get("axis", -1) != -1:
         return
     outs = a.pop("out", None)

@@ -11,7 +11,7 @@ import numpy as np
 from arrays import Array
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=8)
 def _floats(nbytes, seed):
     return Array((nbytes // 4,), "float32", "ones").make()
 

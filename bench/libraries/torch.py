@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from cases import GATED_UNITS
 from timing import as_written
+from twins.activations import GATED_UNITS
 
 from . import accepts, parameters_of, to_convert, with_mask_as_bias
 from . import torch_activations as activations
@@ -67,6 +67,7 @@ def forms(case, arguments, threads):
     # The rows' kernels take any output for a contiguous one.
     if out is not None and not ("axis" in t and case.outs[0].layout != "contiguous"):
         yield as_written(function, **t, out=out)
+        may_allocate &= case.items < 10**7  # where the fresh pages would only lose
     if may_allocate or out is None:
         yield as_written(function, **t)
     if to_convert(case, arguments) or case.layout == "mixed order":

@@ -6,7 +6,7 @@ cost more than the work. Long axes are dynamic, so that one compilation serves s
 
 import torch
 
-from cases import GATED_UNITS
+from twins.activations import GATED_UNITS
 
 from .torch import prepare
 
@@ -25,11 +25,13 @@ def run(function, t, outs):
     return tuple(results)
 
 
-def forms(case, arguments, threads):
+def tries(case):
     fused = any(word in case.function for word in SEVERAL_OPERATORS)
-    uneven = "offsets" in arguments or "groups" in arguments
-    if not (fused or FUSED_OPERANDS & set(arguments)) or uneven or case.items < 50_000:
-        return
+    uneven = "offsets" in case.arguments or "groups" in case.arguments
+    return (fused or FUSED_OPERANDS & set(case.arguments)) and not uneven and case.items >= 50_000
+
+
+def forms(case, arguments, threads):
     function, t, out = prepare(case, arguments, threads)
     if not function:
         return

@@ -4,9 +4,9 @@ import flatbuffers
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from cases import GATED_UNITS
+from twins.activations import GATED_UNITS
 
-from . import with_mask_as_bias
+from . import with_coolness, with_mask_as_bias
 
 # LiteRT's operator, and its options.
 OPERATORS = {
@@ -44,6 +44,8 @@ def model_of(name, inputs, shape):
         return result
 
     x = place("gate" if "gate" in inputs else "x")
+    if "coolness" in inputs:
+        x = apply("MUL", schema.MulOptionsT(), x, place("coolness"))
     if "bias" in inputs:
         x = apply("ADD", schema.AddOptionsT(), x, place("bias"))
     y = apply(*OPERATORS[name], x)
@@ -57,14 +59,16 @@ def model_of(name, inputs, shape):
     return bytes(builder.Output()), y
 
 
+def tries(case):
+    plain = (case.dtype, case.layout, case.output) == ("float32", "contiguous", "out")
+    return plain and GATED_UNITS.get(case.function, case.function) in OPERATORS
+
+
 def forms(case, arguments, threads):
     name = GATED_UNITS.get(case.function, case.function)
-    inputs = with_mask_as_bias(case, arguments)
+    inputs = with_coolness(with_mask_as_bias(case, arguments))
     inputs.pop("out", None)
-    plain = (case.dtype, case.layout, case.output) == ("float32", "contiguous", "out")
-    if not plain or name not in OPERATORS or inputs.pop("axis", -1) != -1:
-        return
-    if set(inputs) - {"x", "bias", "gate", "value"}:
+    if inputs.pop("axis", -1) != -1 or set(inputs) - {"x", "coolness", "bias", "gate", "value"}:
         return
     model, result = model_of(name, inputs, case.shape)
     interpreter = Interpreter(model_content=model, num_threads=threads)

@@ -9,8 +9,9 @@ from scipy.special import ndtr  # NumPy has no erf
 from .buffers import spare
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
-from reference.activations import ACTIVATIONS as REFERENCES
+from reference import activations as reference
 
+REFERENCES, GATED_UNITS = reference.ACTIVATIONS, reference.GATED_UNITS
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 GELU_LINEAR, GELU_CUBIC = 0.7978845608028654, 0.7978845608028654 * 0.044715
 
