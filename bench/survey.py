@@ -101,6 +101,8 @@ def draw(rng, functions):
     for operand in description.operands:
         if operand.otherwise and rng.random() < SOMETIMES:
             given[operand.name] = {"values": "softmax"}
+        elif operand.holds is Holds.MASK and {"offsets", "groups"} & set(given):
+            continue  # it would empty some groups, where the peers give NaN
         elif operand.name not in needed and rng.random() < SOMETIMES:
             given[operand.name] = draw_operand(rng, operand, shape, axes)
 

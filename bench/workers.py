@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -45,6 +46,14 @@ def one_round(form):
     return min(timer.repeat(5, number)) / number
 
 
+def first_round(form):
+    """Memory that a process touches for the first time is slow, which says nothing of the form."""
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    time = one_round(form)
+    faulted = resource.getrusage(resource.RUSAGE_SELF).ru_minflt > before
+    return min(time, one_round(form)) if faulted else time
+
+
 class Library:
     """What runs in a worker's process."""
 
@@ -62,7 +71,7 @@ class Library:
             if self.checked:
                 case.reset(arguments)
                 marks.append(fingerprint(case, arguments, form()))
-            times.append(one_round(form))
+            times.append(first_round(form))
             if times[-1] == min(times):
                 self.best = form
         return (min(times), marks) if times else None
