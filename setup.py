@@ -60,9 +60,10 @@ def table(name: str, isa: str, bits: int) -> Extension:
 
 
 def extensions() -> list[Extension]:
+    tables = {"item": (32, 64), "row": (32, 64), "layer": (32, 64), "copy": (32,)}
     kernels = [
         table(name, isa, bits)
-        for name, precisions in {"item": (32, 64), "row": (32, 64), "copy": (32,)}.items()
+        for name, precisions in tables.items()
         for bits in precisions
         for isa in ISAS
     ]

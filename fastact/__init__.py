@@ -64,6 +64,7 @@ from ._losses import (
     cross_entropy,
     cross_entropy_with_grad,
 )
+from ._norms import layer_norm, layer_norm_backward, rms_norm, rms_norm_backward
 from ._prelu import prelu, prelu_backward
 from ._runtime import (
     get_num_threads,
@@ -108,6 +109,8 @@ __all__ = [
     "hardtanh",
     "hardtanh_backward",
     "info",
+    "layer_norm",
+    "layer_norm_backward",
     "leaky_relu",
     "leaky_relu_backward",
     "log_sigmoid",
@@ -126,6 +129,8 @@ __all__ = [
     "relu6",
     "relu6_backward",
     "relu_backward",
+    "rms_norm",
+    "rms_norm_backward",
     "selu",
     "selu_backward",
     "set_num_threads",

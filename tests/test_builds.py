@@ -14,7 +14,7 @@ KERNEL_TESTS = ["activations", "softmax", "losses", "arrays", "known_faults", "p
 
 @pytest.mark.parametrize("isa", ISAS)
 @pytest.mark.parametrize("bits", [32, 64])
-@pytest.mark.parametrize("table", ["item", "row"])
+@pytest.mark.parametrize("table", ["item", "row", "layer"])
 def test_each_build_is_what_its_name_says(table, isa, bits):
     build = importlib.import_module(f"fastact._kernels.{table}_{isa}_float{bits}")
     sizes = {(itemsize, register) for _, _, itemsize, _, register in build.KERNELS.values()}

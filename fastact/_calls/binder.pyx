@@ -5,13 +5,13 @@ from cpython.ref cimport Py_XDECREF
 
 from .._engine.items cimport walk_items
 from .._engine.plan cimport (
-    MAY_REPEAT, ONCE_PER_PANEL, WRITTEN, Plan, View, add_array, real_format, start_plan,
+    MAY_REPEAT, ONCE_PER_PANEL, SUMMED, WRITTEN, Plan, View, add_array, real_format, start_plan,
 )
 from .._engine.rows cimport walk_rows
 from .._kernels.interface cimport BOOLEAN, SIGNED, Format, Outcome, is_float, is_half
 from .call cimport UNREDUCED, Bound, Call
 from .forms cimport (
-    ABSENT, DATA, FULL, INDICES, MASK, PER_ROW, REDUCTION, ROW_BROADCAST, Compiled, Form,
+    ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Compiled, Form,
 )
 from .losses cimport weigh_rows
 from .operands cimport read_operands
@@ -82,7 +82,8 @@ cdef inline void make_plan(const Call* call, Plan* plan) noexcept:
         bound = &call.outputs[k]
         if bound.role.shape == FULL and bound.role.placeable and plan.out < 0:
             plan.out, plan.out_is_new = plan.count, bound.is_new
-        add_bound(call, plan, bound, bound.view.format, WRITTEN)
+        use = WRITTEN | SUMMED if bound.role.shape == PER_COLUMN else WRITTEN
+        add_bound(call, plan, bound, bound.view.format, use)
 
 
 cdef int check_refused(const Call* call) except -1:

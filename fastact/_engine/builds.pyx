@@ -37,7 +37,10 @@ def table(name, bits):
     return importlib.import_module(f"fastact._kernels.{name}_{isa}_float{bits}")
 
 
-by_bits = {bits: table("item", bits).KERNELS | table("row", bits).KERNELS for bits in (32, 64)}
+by_bits = {
+    bits: table("item", bits).KERNELS | table("row", bits).KERNELS | table("layer", bits).KERNELS
+    for bits in (32, 64)
+}
 KERNELS = {name: entry[1] for name, entry in by_bits[32].items()}  # the numbers of its streams
 
 cdef double USUAL_COST = 3

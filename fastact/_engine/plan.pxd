@@ -30,6 +30,7 @@ cdef enum:  # how a kernel uses an array
     WRITTEN = 1
     ONCE_PER_PANEL = 2  # it has one item per row
     MAY_REPEAT = 4  # through read_broadcast
+    SUMMED = 8  # over all rows, through add_to_columns
 
 
 cdef struct Array:

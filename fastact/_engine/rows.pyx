@@ -5,20 +5,30 @@ are cut depends on the shapes alone, so any number of threads gives the same bit
 """
 
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .._kernels.interface cimport (
-    MAX_TOTALS_BYTES, SCRATCH, Panel, Request, RowKernel, Stream, Tile, size_of,
+    MAX_TOTALS_BYTES, SCRATCH, Carry, Panel, Request, RowKernel, Stream, Tile, size_of,
 )
 from .._threads.team cimport share_out
 from .caching cimport choose_stores, prefetch_panels
+from .column_sums cimport (
+    TERMS_PER_CARRY, ColumnSums, deliver_sums, deliver_zeros, prepare_sums, present_sums, sums_of,
+    total_of,
+)
 from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_tile
 from .plan cimport (
-    ONCE_PER_PANEL, WRITTEN, Axes, is_adjacent, merge_axes, pace, real_format, runs_of, sort_axes,
+    ONCE_PER_PANEL, SUMMED, WRITTEN, Axes, is_adjacent, merge_axes, pace, real_format, runs_of,
+    sort_axes,
 )
 from .staging cimport (
     ALIGNMENT, TILE_BYTES, Span, Stage, Window, aligned, present, write_back,
 )
+
+from .builds import table
+
+cdef Carry carry_single = <Carry><void*><size_t>table("layer", 32).CARRY
+cdef Carry carry_double = <Carry><void*><size_t>table("layer", 64).CARRY
 
 
 cdef enum:
@@ -36,6 +46,8 @@ cdef struct RowWalk:
     Py_ssize_t piece_rows  # more than the lanes, if several panels are staged together
     Py_ssize_t segment_length, segments, ranges
     char* shared_totals  # one for each range, if threads share a panel
+    ColumnSums columns
+    Carry carry
 
 
 cdef struct Visit:
@@ -44,6 +56,7 @@ cdef struct Visit:
     Stage* stage
     Span rows
     const Request* request
+    char* column_sums  # those that these rows add to, if any
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t length) noexcept nogil:
@@ -64,6 +77,8 @@ cdef inline unsigned open_segment(
         window.lines, window.items = part, visit.rows
     cdef unsigned staged = present(tile, plan, window, stage)
     tile.lines, tile.length, tile.start = window.lines.count, window.items.count, start
+    if visit.column_sums != NULL:
+        present_sums(tile, &walk.columns, plan, visit.column_sums)
     cdef Py_ssize_t pitch = plan.kernel.lanes if walk.across else padded(tile.length)
     if walk.scratch_in_out:
         tile.streams[<int>SCRATCH] = tile.streams[plan.arrays[plan.out].stream]
@@ -143,7 +158,7 @@ cdef Outcome run_panels(const Plan* plan, Panel* panel) noexcept nogil:
     return result_of(&tally)
 
 
-cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
+cdef Outcome visit_rows(Job* job, Stage* stage, Py_ssize_t piece, char* column_sums) noexcept nogil:
     cdef RowWalk* walk = <RowWalk*>job
     cdef const Plan* plan = job.plan
     cdef Py_ssize_t first = piece * walk.piece_rows
@@ -151,6 +166,7 @@ cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogi
     cdef Tile* tile = &visit.panel.tile
     visit.walk = walk
     visit.stage = stage
+    visit.column_sums = column_sums
     visit.rows = Span(&plan.others, first, min(walk.piece_rows, plan.others.size - first))
     visit.panel.rows, visit.panel.row_length = visit.rows.count, plan.within.size
     visit.panel.through_segments = NULL
@@ -178,6 +194,40 @@ cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogi
     return outcome
 
 
+cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
+    return visit_rows(job, stage, piece, NULL)
+
+
+cdef Outcome visit_summed_range(Job* job, Stage* stage, Py_ssize_t index) noexcept nogil:
+    cdef const RowWalk* walk = <RowWalk*>job
+    cdef const ColumnSums* columns = &walk.columns
+    cdef Py_ssize_t piece, pieces = runs_of(job.plan.others.size, walk.piece_rows)
+    cdef Py_ssize_t first = pieces * index // columns.ranges
+    cdef Py_ssize_t count = pieces * (index + 1) // columns.ranges - first
+    cdef char* sums = sums_of(columns, index)
+    cdef char* total = total_of(columns, stage - job.stages)
+    cdef bint carries = count > columns.pieces_per_carry
+    memset(sums, 0, columns.size)
+    if carries:
+        memset(total, 0, columns.size)
+    for piece in range(count):
+        if piece and piece % columns.pieces_per_carry == 0:
+            walk.carry(total, sums, columns.size, True)
+        visit_rows(job, stage, first + piece, sums)
+    if carries:
+        walk.carry(sums, total, columns.size, False)
+    return Outcome(0, False)
+
+
+cdef int sum_columns(RowWalk* walk, const Plan* plan) except -1:
+    """Make the job's pieces ranges of what they were."""
+    cdef Job* job = &walk.job
+    cdef Py_ssize_t terms = walk.piece_rows // (plan.kernel.lanes if walk.across else 1)
+    prepare_sums(&walk.columns, plan, job.pieces, terms, job.team.size)
+    walk.carry = carry_single if plan.kernel.itemsize == 4 else carry_double
+    job.visit, job.pieces = visit_summed_range, walk.columns.ranges
+
+
 cdef void cut(RowWalk* walk, const Plan* plan) noexcept:
     """Choose the lanes' direction, the rows of a piece and the length of a segment."""
     cdef Py_ssize_t lanes = plan.kernel.lanes, room = TILE_BYTES // plan.kernel.itemsize
@@ -190,6 +240,8 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept:
         panels = max(room // lanes // length - 1, 0) | 1  # odd, to use all cache sets
         if interleaved and run % lanes == 0 and run < panels * lanes:
             panels = 1  # which lies within one run of rows, and so needs no staging
+        if walk.columns.arrays:
+            panels = min(panels, <Py_ssize_t>TERMS_PER_CARRY - 1)
         walk.piece_rows = lanes * min(panels, runs_of(rows, lanes))
         walk.segment_length = min(length, room // lanes)
     elif interleaved and rows > 1:
@@ -209,13 +261,16 @@ cdef Outcome walk_rows(Plan* plan) except *:
     cdef Job* job = &walk.job
     cdef bint has_results = plan.within.size > 0 or plan.sums
     cdef int place
-    walk.per_row_arrays = 0
+    walk.per_row_arrays = walk.columns.arrays = 0
     for place in range(plan.count):
         if plan.arrays[place].use & ONCE_PER_PANEL:
             walk.per_row_arrays |= 1 << place
             has_results |= plan.arrays[place].use & WRITTEN
-    walk.full_arrays = ~walk.per_row_arrays
+        elif plan.arrays[place].use & SUMMED:
+            walk.columns.arrays |= 1 << place
+    walk.full_arrays = ~(walk.per_row_arrays | walk.columns.arrays)
     if plan.others.size == 0 or not has_results:
+        deliver_zeros(plan)
         return Outcome(0, False)
     sort_axes(&plan.others, plan.lead)
     sort_axes(&plan.within, plan.lead)
@@ -241,15 +296,21 @@ cdef Outcome walk_rows(Plan* plan) except *:
     job.visit = visit_panel
     job.pieces = runs_of(plan.others.size, walk.piece_rows)
     job.staged_items = walk.segment_length * walk.piece_rows
-    walk.shared_totals = NULL
-    # A few long panels would leave threads idle, so the threads share each in turn.
-    if walk.ranges >= 8 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
-        start_job(job, plan, size // USUAL_PASSES)
-        job.sharers = walk.ranges
-        walk.shared_totals = <char*>malloc(walk.ranges * MAX_TOTALS_BYTES + ALIGNMENT)
-        if walk.shared_totals == NULL:
-            raise MemoryError("fastact could not allocate room for partial sums")
+    walk.shared_totals = walk.columns.room = NULL
     try:
-        return run_job(job)
+        if walk.columns.arrays:
+            sum_columns(&walk, plan)
+        # A few long panels would leave threads idle, so the threads share each in turn.
+        if walk.ranges >= 8 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
+            start_job(job, plan, size // USUAL_PASSES)
+            job.sharers = walk.ranges
+            walk.shared_totals = <char*>malloc(walk.ranges * MAX_TOTALS_BYTES + ALIGNMENT)
+            if walk.shared_totals == NULL:
+                raise MemoryError("fastact could not allocate room for partial sums")
+        outcome = run_job(job)
+        if walk.columns.arrays:
+            deliver_sums(&walk.columns, plan, walk.carry)
+        return outcome
     finally:
         free(walk.shared_totals)
+        free(walk.columns.room)

@@ -109,6 +109,9 @@ cdef struct Panel:
 
 ctypedef Outcome (*RowKernel)(Panel*) noexcept nogil
 
+# Adds `size` bytes of terms to as many totals. What rounding loses may be kept as the new terms.
+ctypedef void (*Carry)(char* totals, char* terms, Py_ssize_t size, bint keeps_rest) noexcept nogil
+
 
 # Lines of items, at any strides.
 cdef struct Grid:

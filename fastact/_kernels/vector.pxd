@@ -51,6 +51,7 @@ cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     Vec maximum(...)
 
     Vec magnitude(Vec)
+    Vec square_root(Vec)
     Vec with_sign(Vec size, Vec sign)
     Vec mantissa(Vec)
     Vec exponent(Vec)

@@ -13,6 +13,7 @@ SOFTMAX_ULP = 8
 SOFTMAX_ULP_PER_GAP = 4
 LOG_EPS = 4
 BINARY_TERM_ULP = 8
+NORM_EPS = 6
 SUM_EPS = 16
 NEGLIGIBLE = {np.dtype(np.float32): 1e-35, np.dtype(np.float64): 1e-300}
 
@@ -43,6 +44,12 @@ def table():
         "log_softmax, or one row's cross-entropy, r": f"{LOG_EPS} eps (1 + abs(r))",
         "logsumexp r": f"{LOG_EPS} eps (1 + abs(r) + abs(max))",
         "each softplus term of the binary loss": f"{BINARY_TERM_ULP} ULP",
+        "a normalised item z, before `weight` and `bias`": (
+            f"{NORM_EPS} eps (1 + abs(z)); `rms_norm` {NORM_EPS} eps abs(z)"
+        ),
+        "a norm's `grad_x`, with g = grad * weight, u = 1 + abs(z) and the row's divisor s": (
+            f"{NORM_EPS} eps (abs(g) + u mean(abs(g) u)) / s"
+        ),
         "a sum: backward rows, losses and their gradients, `grad_weight`": (
             f"the terms' errors + {SUM_EPS} eps Σ abs(term)"
         ),

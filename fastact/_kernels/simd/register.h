@@ -134,6 +134,14 @@ PRIMITIVE Reals mul_add(Reals a, Reals b, Reals c) {
 #endif
 }
 
+PRIMITIVE Reals square_root(Reals a) {
+#if defined(__SSE2__)
+    return X86(sqrt)(a);
+#else
+    return NEON(sqrt)(a);
+#endif
+}
+
 PRIMITIVE Reals magnitude(Reals a) { return (Reals)((Words)a & ~SIGN); }
 PRIMITIVE Reals with_sign(Reals a, Reals b) {
 #if defined(__AVX512F__)
