@@ -136,6 +136,24 @@ def test_a_call_uses_the_pool_that_is_awake():
 @needs_teams
 @needs_two_cores
 @needs_openblas
+def test_a_pool_that_has_fallen_asleep_is_no_rival():
+    script = """
+        a, end = np.ones((256, 256)), time.monotonic() + 0.5
+        while time.monotonic() < end:
+            a @ a
+        while True:
+            spent = time.process_time()
+            time.sleep(0.05)
+            if time.process_time() - spent < 0.001:
+                break
+        print(pools_of_a_call())
+    """
+    assert run(script, blas_threads=2) == "['openmp']"
+
+
+@needs_teams
+@needs_two_cores
+@needs_openblas
 def test_a_call_does_not_queue_behind_a_product_of_another_thread():
     script = """
         a, done = np.ones((1500, 1500)), threading.Event()

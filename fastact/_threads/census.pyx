@@ -14,12 +14,11 @@ from .system cimport ThreadId, cpu_time, now, process_cpu_time, sched_yield, thi
 
 
 cdef enum:
-    # The system adds a running thread's time to the process's only every 1 to 10 ms.
-    SHORTEST_PERIOD = 20_000_000
+    LONGEST_TICK = 10_000_000  # only so often is a running thread's time added to the process's
+    SHORTEST_PERIOD = 2 * LONGEST_TICK
     RECENT_PERIOD = 50_000_000  # a longer one says little about the present
-    LONGEST_PERIOD = 1_000_000_000
-    CHEAP_COUNT = 5_000
     WORK_PER_COUNT_COST = 16
+    TIME_PER_COUNT_COST = 2_000
     GLANCE_INTERVAL = 200_000
     GUESS_INTERVAL = 1_000_000_000
 
@@ -44,6 +43,7 @@ cdef struct Census:
     Member caller
     int64_t spent  # in the last period, by all threads but the caller
     bint blas_is_ours  # no other thread seems to be giving it products
+    int64_t per_blas_member, outside_blas  # spent since that was last judged
 
 
 cdef Census census
@@ -93,9 +93,18 @@ cdef void count_members(Roster* roster) noexcept nogil:
         roster.members[number].cpu_time = total
 
 
+cdef void watch_blas() noexcept nogil:
+    """A thread that gives OpenBLAS a product works on it as long as any member does."""
+    cdef const Roster* blas = &rosters[<int>BLAS]
+    census.per_blas_member += blas.spent // max(1, blas.width - 1)
+    census.outside_blas += census.spent - blas.spent
+    if not blas.spent or max(census.per_blas_member, 4 * census.outside_blas) > LONGEST_TICK:
+        census.blas_is_ours = blas.spent and census.per_blas_member > 4 * census.outside_blas
+        census.per_blas_member = census.outside_blas = 0
+
+
 cdef void count(int64_t time) noexcept nogil:
     cdef Member caller = Member(this_thread(), cpu_time(this_thread()))
-    cdef Roster* blas = &rosters[<int>BLAS]
     cdef int pool
     for pool in range(<int>POOLS):  # first, since that brings the process's clock up to date
         count_members(&rosters[pool])
@@ -107,23 +116,22 @@ cdef void count(int64_t time) noexcept nogil:
     else:
         census.spent -= census.period  # one caller or another may have run throughout
     census.counted, census.process_time, census.caller = time, process_time, caller
-
-    # A thread that gives OpenBLAS a product works on it as long as any member does.
-    cdef int64_t per_member = blas.spent // max(1, blas.width - 1)
-    census.blas_is_ours = (
-        2 * per_member > SHORTEST_PERIOD and 4 * (census.spent - blas.spent) < per_member
-    )
+    watch_blas()
     census.cost = min(now() - time, cpu_time(caller.thread) - caller.cpu_time)
 
 
 cdef bint count_is_due(int64_t time, int64_t work) noexcept nogil:
     """The system sums the process's time over all its threads, so with thousands it is slow."""
-    cdef bint cheap = census.cost <= max(<int64_t>CHEAP_COUNT, work // WORK_PER_COUNT_COST)
-    return time - census.counted >= (<int64_t>SHORTEST_PERIOD if cheap else <int64_t>LONGEST_PERIOD)
+    cdef int64_t period = time - census.counted
+    return period >= SHORTEST_PERIOD and (
+        work >= WORK_PER_COUNT_COST * census.cost or period >= TIME_PER_COUNT_COST * census.cost
+    )
 
 
-cdef bint was_busy(const Roster* roster) noexcept nogil:
-    return census.period < RECENT_PERIOD and 2 * roster.spent > census.period
+cdef bint was_busy(Pool pool) noexcept nogil:
+    """OpenBLAS spins for longer than a recent period, so any sign of life will do for it."""
+    cdef int64_t least = 0 if pool == BLAS else census.period // 2
+    return census.period < RECENT_PERIOD and rosters[<int>pool].spent > least
 
 
 cdef void glance_at(Roster* roster) noexcept nogil:
@@ -144,27 +152,32 @@ cdef void enrol_blas() noexcept nogil:
         enrol(BLAS, capacity(BLAS))
 
 
-cdef Offer offer_of(Pool pool, bint glance) noexcept nogil:
+cdef bint is_awake(Pool pool, bint glance) noexcept nogil:
     cdef Roster* roster = &rosters[<int>pool]
-    cdef Offer offer = Offer(0, threads_that_spent(census.spent - roster.spent), False)
-    if roster.width > 1 and (pool == BLAS or roster.members[0].thread == this_thread()):
-        if glance and not was_busy(roster):
-            glance_at(roster)
-        offer.awake = was_busy(roster) or roster.running
-    return offer
+    if roster.width <= 1 or (pool != BLAS and roster.members[0].thread != this_thread()):
+        return False
+    if glance and not was_busy(pool):
+        glance_at(roster)
+    return was_busy(pool) or roster.running
 
 
 cdef void survey(Offer* offers, int64_t time, int64_t work) noexcept nogil:
     """Fills in what each pool has to offer this thread."""
     cdef bint glance = time + work >= census.glanced + GLANCE_INTERVAL
     cdef int pool
+    cdef int64_t outside
     enrol_blas()
     if count_is_due(time, work):
         count(time)
     if glance:
         census.glanced = time
     for pool in range(<int>POOLS):
-        offers[pool] = offer_of(<Pool>pool, glance)
+        offers[pool] = Offer(0, 0, is_awake(<Pool>pool, glance))
+    for pool in range(<int>POOLS):
+        outside = census.spent - rosters[pool].spent
+        if pool != BLAS and not offers[<int>BLAS].awake:
+            outside -= rosters[<int>BLAS].spent  # it has fallen asleep since
+        offers[pool].rivals = threads_that_spent(outside)
 
     offers[<int>OPENMP].threads = capacity(OPENMP)
     offers[<int>BLAS].threads = min(capacity(BLAS), rosters[<int>BLAS].width)
@@ -192,7 +205,7 @@ cdef void restart_census() noexcept nogil:
     for pool in range(<int>POOLS):
         rosters[pool].width = rosters[pool].spent = 0
     memset(&census, 0, sizeof(census))
-    census.counted, census.period = now(), LONGEST_PERIOD
+    census.counted, census.period = now(), RECENT_PERIOD
     census.caller = Member(this_thread(), cpu_time(this_thread()))
     census.process_time = process_cpu_time()
 

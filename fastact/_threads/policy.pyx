@@ -15,7 +15,7 @@ cdef enum:
     KEEPS_WIDTH = 100_000_000
 
     # Borrowing a pool keeps it awake. A rest lets it fall asleep if its owner is done with it.
-    REST = 200_000_000  # OpenBLAS spins for 2^28 cycles
+    REST = 250_000_000  # OpenBLAS spins for 2^28 cycles
     RESTS_APART = 50  # in rests
 
     MAX_CREDIT = 8_000_000  # forgives a stray interruption
