@@ -25,7 +25,13 @@ import fastact.torch as ft
 from fastact.torch._log_sigmoid import placeholder
 
 aten = torch.ops.aten
-SIZES = {"64": (4, 16), "16K": (32, 512), "256K": (256, 1024), "4M": (2048, 2048)}
+SHAPES = {
+    "64": (4, 16),
+    "16K": (32, 512),
+    "64K": (128, 512),
+    "256K": (256, 1024),
+    "4M": (2048, 2048),
+}
 
 
 @contextlib.contextmanager
@@ -131,7 +137,8 @@ def print_ratios(best, corner):
 
 def operators():
     timers = {}
-    for size, shape in SIZES.items():
+    for size in "64", "16K", "256K", "4M":
+        shape = SHAPES[size]
         x, left, right = torch.randn(shape), torch.randn(shape[0], 64), torch.randn(64, shape[1])
         product = partial(torch.mm, left, right / 8, out=x)
         for name, call in operator_calls(x).items():
@@ -146,7 +153,9 @@ def dtypes():
         (name, f"{dtype} {size}"): partial(back_to_back, call)
         for dtype in ("float64", "float16", "bfloat16")
         for size in ("16K", "256K")
-        for name, call in operator_calls(torch.randn(SIZES[size]).to(getattr(torch, dtype))).items()
+        for name, call in operator_calls(
+            torch.randn(SHAPES[size]).to(getattr(torch, dtype))
+        ).items()
     }
     print_ratios(take_turns(timers, 3), "")
 
@@ -157,12 +166,18 @@ def fused():
         return partial(back_to_back, lambda: torch.autograd.grad(function(*leaves), leaves, grad))
 
     theirs, ours = {}, {}
-    for size, shape in list(SIZES.items())[1:]:
+    for size in "16K", "64K", "256K", "4M":
+        shape = SHAPES[size]
         x, value = (torch.randn(shape, requires_grad=True) for _ in range(2))
         keep = torch.ones(shape, dtype=torch.bool).tril(shape[1] // 2)
         for name, (spelt_out, call, *leaves) in {
             "swiglu": (lambda a, b: F.silu(a) * b, lambda a, b: ft.swiglu(gate=a, value=b), value),
             "geglu": (lambda a, b: F.gelu(a) * b, lambda a, b: ft.geglu(gate=a, value=b), value),
+            "rms_norm": (
+                lambda a, b: F.rms_norm(a, b.shape, b),
+                lambda a, b: ft.rms_norm(a, b.shape, b),
+                torch.randn(shape[1], requires_grad=True),
+            ),
             "logsumexp": (partial(torch.logsumexp, dim=-1), partial(ft.logsumexp, dim=-1)),
             "softmax, temperature and mask": (
                 lambda a, keep=keep: (a / 8).where(keep, -math.inf).softmax(-1),

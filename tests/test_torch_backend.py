@@ -205,7 +205,7 @@ def test_torchscript():
 
 def test_torchscript_takes_the_module_for_functional():
     def function(x):
-        return ft.log_softmax(ft.softmax(ft.gelu(x), 1), dim=0)
+        return ft.log_softmax(ft.softmax(ft.rms_norm(ft.gelu(x), [6]), 1), dim=0)
 
     torch.testing.assert_close(torch.jit.script(function)(X), function(X))
 

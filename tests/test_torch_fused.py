@@ -33,6 +33,10 @@ CASES = {
     "reglu": gated("reglu", F.relu),
     "softmax": normalised("softmax"),
     "log_softmax": normalised("log_softmax"),
+    "rms_norm": (
+        lambda a, b: ft.rms_norm(a, [4], b[0, 0], 0.5),
+        lambda a, b: F.rms_norm(a, [4], b[0, 0], 0.5),
+    ),
     "logsumexp": (
         lambda a, b: ft.logsumexp(a, [0, -1]) + ft.logsumexp(b, 1, True).sum(),
         lambda a, b: a.logsumexp([0, -1]) + b.logsumexp(1, True).sum(),
@@ -63,12 +67,8 @@ def test_values_and_gradients(name, dtype):
     assert_rounded(got, with_gradient(own, *operands()), dtype)
     called = {event.name for event in profile.function_events}
     assert {f"fastact::{name}", f"fastact::{name}_backward"} <= called
-    assert not called & {
-        "aten::isneginf",
-        "aten::logsumexp",
-        "aten::silu",
-        "aten::gelu",
-    }  # so it was not the formula
+    in_formulas = {f"aten::{name}" for name in ("isneginf", "logsumexp", "silu", "gelu", "rsqrt")}
+    assert not called & in_formulas
 
 
 @every_case
@@ -143,6 +143,8 @@ def test_the_operators_keep_their_promises_to_the_compiler():
         ops.swiglu_backward: (b, a, b[:1].expand(2, 3, 4)),
         ops.softmax: (a, 1, 2.0, b, KEEP),
         ops.softmax_backward: (a, b, 1, 2.0),
+        ops.rms_norm: (a, None, 2, 0.5),
+        ops.rms_norm_backward: (b, a, b[0], 2, 0.5),
         ops.logsumexp: (a, [1]),
         ops.logsumexp_backward: (a, [1], b[:, :1]),
     }.items():
@@ -159,7 +161,8 @@ def test_empty_tensors_subclasses_and_other_devices(name):
 
     fused, own = CASES[name]
     a, b = operands()
-    torch.testing.assert_close(*(with_gradient(f, a[:, :0], b[:, :0]) for f in (fused, own)))
+    rows = 1 if name == "rms_norm" else 0  # its weight is a row of b
+    torch.testing.assert_close(*(with_gradient(f, a[:, :0], b[:, :rows]) for f in (fused, own)))
     assert type(fused(a.as_subclass(Tagged), b)) is Tagged
     torch.testing.assert_close(fused(a.as_subclass(Tagged), b).as_subclass(torch.Tensor), own(a, b))
     if "softmax" not in name:  # whose mask is on the CPU
@@ -222,6 +225,29 @@ def test_without_the_new_keywords_softmax_is_pytorchs():
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
         ft.softmax(tensor(3, 4), **{"dim": 1, **options})
+
+
+@every_dtype
+@pytest.mark.parametrize("shape", [(4,), (3, 4), (2, 3, 4)], ids=str)
+def test_rms_norm_has_pytorchs_default_eps(shape, dtype):
+    x = operands(dtype)[0] * (2**-27 if dtype == torch.float64 else 2**-12)
+    got, expected = (
+        with_gradient(partial(lib.rms_norm, normalized_shape=shape), x) for lib in (ft, F)
+    )
+    assert_rounded(got, [each.double() for each in expected], dtype)
+
+
+@pytest.mark.filterwarnings("ignore:Mismatch dtype")
+def test_rms_norm_with_a_wider_weight_or_a_wrong_shape():
+    x, weight = tensor(3, 4, dtype=torch.bfloat16), tensor(4, seed=1)
+    got, expected = (
+        with_gradient(lambda x, weight, lib=lib: lib.rms_norm(x, [4], weight), x, weight)
+        for lib in (ft, F)
+    )
+    torch.testing.assert_close(got, expected)
+    for shape, wrong in ([3], None), ([4], weight[:1]), ([], None):
+        with pytest.raises(RuntimeError, match="normalized_shape"):
+            ft.rms_norm(x, shape, wrong)
 
 
 def test_logsumexp_leaves_odd_calls_to_pytorch():

@@ -10,6 +10,7 @@ import torch
 
 from ._backend import OPERATORS, always_fastact, call_counts, disable, enable
 from ._gated import geglu, geglu_tanh, reglu, swiglu
+from ._rms_norm import rms_norm
 from ._softmax import log_softmax, logsumexp, softmax
 from ._swap import swap_activations
 
@@ -24,6 +25,7 @@ __all__ = [
     "log_softmax",
     "logsumexp",
     "reglu",
+    "rms_norm",
     "softmax",
     "swap_activations",
     "swiglu",

@@ -5,7 +5,7 @@ Each has a formula in PyTorch's own operations beside its kernel. That serves ot
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -14,7 +14,27 @@ from torch.autograd import forward_ad
 from ._kernel import Kernel
 from ._tensors import as_array, is_pytorch_supported, serves
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 library = torch.library.Library("fastact", "DEF")
+
+
+def contiguous_like(tensor: Tensor, *others: Any) -> Tensor:
+    return torch.empty_like(tensor, memory_format=torch.contiguous_format)
+
+
+def working_dtype(tensor: Tensor) -> torch.dtype:
+    return torch.float64 if tensor.dtype == torch.float64 else torch.float32
+
+
+def script_as(pytorchs: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Makes TorchScript compile PyTorch's function in the place of the decorated one."""
+
+    def decorate(function: Function) -> Function:
+        vars(function)["__prepare_scriptable__"] = lambda: pytorchs
+        return function
+
+    return decorate
 
 
 def is_plain(tensor: Tensor) -> bool:

@@ -10,12 +10,8 @@ from torch import Tensor
 
 import fastact
 
-from ._custom import CustomOperator
+from ._custom import CustomOperator, contiguous_like, script_as, working_dtype
 from ._operators import axes_of
-
-
-def contiguous_like(tensor: Tensor, *others: Any) -> Tensor:
-    return torch.empty_like(tensor, memory_format=torch.contiguous_format)
 
 
 def normaliser(
@@ -27,7 +23,7 @@ def normaliser(
     def formula(
         x: Tensor, dim: int, temperature: float, bias: Tensor | None, where: Tensor | None
     ) -> Tensor:
-        scores = x.to(torch.promote_types(x.dtype, torch.float32)) / temperature
+        scores = x.to(working_dtype(x)) / temperature
         scores = scores if bias is None else scores + bias
         scores = scores if where is None else scores.where(where, -math.inf)
         left_out = scores.isneginf()
@@ -105,7 +101,7 @@ def normalise(
     if not 0 < temperature < math.inf:
         raise ValueError(f"temperature must be finite and above 0, not {temperature}")
     if bias is not None and bias.dtype != x.dtype:
-        bias = bias.to(torch.promote_types(x.dtype, torch.float32))
+        bias = bias.to(working_dtype(x))
     result: Tensor = operator(x, dim, float(temperature), bias, where)
     return result
 
@@ -115,6 +111,7 @@ def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
     return len(shape) <= len(to) and all(n == 1 or n == length for n, length in pairs)
 
 
+@script_as(F.softmax)
 def softmax(
     input: Tensor,
     dim: int | None = None,
@@ -135,6 +132,7 @@ def softmax(
     return normalise(fused_softmax, x, dim, 1 if temperature is None else temperature, bias, where)
 
 
+@script_as(F.log_softmax)
 def log_softmax(
     input: Tensor,
     dim: int | None = None,
@@ -152,10 +150,6 @@ def log_softmax(
     temperature = 1 if temperature is None else temperature
     return normalise(fused_log_softmax, x, dim, temperature, bias, where)
 
-
-# TorchScript has no optional keyword-only arguments, and takes these in their place.
-vars(softmax)["__prepare_scriptable__"] = lambda: F.softmax
-vars(log_softmax)["__prepare_scriptable__"] = lambda: F.log_softmax
 
 # Both take the reduced axes as kept, with length 1.
 fused_logsumexp = CustomOperator(
