@@ -9,10 +9,11 @@ from .._engine.plan cimport (
 )
 from .._engine.rows cimport walk_rows
 from .._kernels.interface cimport BOOLEAN, SIGNED, Format, Outcome, is_float, is_half
-from .call cimport UNREDUCED, Bound, Call
+from .call cimport UNREDUCED, Bound, Call, has_groups
 from .forms cimport (
     ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Compiled, Form,
 )
+from .groups cimport arrange_groups, read_groups, walk_in_groups
 from .losses cimport weigh_rows
 from .operands cimport read_operands
 from .outputs cimport place_outputs, results
@@ -108,7 +109,7 @@ cdef inline object run(Call* call):
     cdef Plan plan
     if call.form.refused:
         check_refused(call)
-    if read_operands(call):
+    if read_operands(call) or has_groups(call) and read_groups(call):
         return with_containers(call)
     fit_shapes(call)
     read_parameters(call)
@@ -118,7 +119,12 @@ cdef inline object run(Call* call):
     check_values(call, &plan)
     if call.form.options[<int>REDUCTION] != ABSENT:
         weigh_rows(call, &plan)
+    if call.grouping.indices != NULL:
+        arrange_groups(call)
     make_plan(call, &plan)
+    if call.grouping.indices != NULL:
+        walk_in_groups(call, &plan)
+        return results(call, 0)
     cdef Outcome outcome = walk_rows(&plan) if call.form.by_rows else walk_items(&plan)
     if outcome.out_of_domain:
         refuse_stray(call)
@@ -138,6 +144,7 @@ cdef object enter(Compiled compiled, PyObject** arguments, Py_ssize_t count):
     call.arguments, call.flush, call.reduction = arguments, form.flush, UNREDUCED
     call.overwrites_input = call.out_is_lead = call.out_is_other_input = False
     call.owned_count = 0
+    call.grouping.indices = NULL
     try:
         return run(&call)
     finally:

@@ -7,7 +7,7 @@ from .._engine.builds cimport Kernel
 from .._engine.floats cimport Flush
 from .._engine.plan cimport AxisSet, View
 from .._kernels.interface cimport Format, Settings
-from .forms cimport ABSENT, MAX_OPERANDS, MAX_OUTPUTS, Form, Option, Role
+from .forms cimport ABSENT, GROUPS, MAX_OPERANDS, MAX_OUTPUTS, OFFSETS, Form, Option, Role
 
 
 cdef enum:
@@ -30,6 +30,18 @@ cdef struct Bound:
     bint is_new  # an output that the caller did not give
 
 
+# `offsets` or `groups`.
+cdef struct Grouping:
+    PyObject* indices  # a private copy, which no other thread can change; NULL if neither is given
+    bint numbered  # they are `groups`
+    bint ordered  # each group's positions are adjacent, and the groups in order
+    int axis
+    Py_ssize_t count
+    Py_ssize_t size_bound  # no group is longer
+    PyObject* offsets
+    PyObject* sorted_out
+
+
 cdef struct Call:
     const Form* form
     PyObject** arguments
@@ -50,6 +62,7 @@ cdef struct Call:
     bint out_is_lead, out_is_other_input  # item for item
     PyObject* owned[3 * MAX_OPERANDS + MAX_OUTPUTS]
     int owned_count
+    Grouping grouping
 
 
 cdef inline PyObject* own(Call* call, value) noexcept:
@@ -64,6 +77,15 @@ cdef inline PyObject* option(const Call* call, Option which) noexcept:
     """None if the function has no such argument."""
     cdef int place = call.form.options[<int>which]
     return <PyObject*>None if place == ABSENT else call.arguments[place]
+
+
+cdef inline bint has_groups(const Call* call) noexcept:
+    return option(call, OFFSETS) != <PyObject*>None or option(call, GROUPS) != <PyObject*>None
+
+
+cdef inline Py_ssize_t rows_along_axis(const Call* call) noexcept:
+    """The length along the rows' axes of an array with one item per row."""
+    return 1 if call.grouping.indices == NULL else call.grouping.count
 
 
 cdef inline str name_of(const Bound* bound):

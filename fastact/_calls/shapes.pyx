@@ -5,11 +5,12 @@ import numpy as np
 from cpython.object cimport PyObject
 
 from .._engine.plan cimport MAX_AXES, View, first_axes
-from .call cimport Bound, name_of
+from .call cimport Bound, name_of, rows_along_axis
 from .formats cimport has_shape, shape_tuple, size_of_view
 from .forms cimport (
     ABSENT, BROADCAST, CHANNELS, FULL, PER_COLUMN, PER_ROW, ROW_BROADCAST, ROWS,
 )
+from .groups cimport fit_groups
 
 
 cdef extern from "Python.h":
@@ -80,6 +81,7 @@ cdef inline AxisSet read_axis(const Call* call, PyObject* axis) except? 0:
 cdef AxisSet missing_axes(const Call* call, const Role* role, bint keepdims) noexcept:
     if role.shape == PER_COLUMN:
         return ~call.row_axes
+    keepdims |= call.grouping.indices != NULL
     return call.row_axes if role.shape == PER_ROW and not keepdims else 0
 
 
@@ -89,7 +91,9 @@ cdef int shape_of(Py_ssize_t* shape, const Call* call, const Role* role, bint ke
     cdef int k, ndim = 0
     for k in range(call.ndim):
         if not missing >> k & 1:
-            shape[ndim] = 1 if role.shape == PER_ROW and call.row_axes >> k & 1 else call.shape[k]
+            shape[ndim] = call.shape[k]
+            if role.shape == PER_ROW and call.row_axes >> k & 1:
+                shape[ndim] = rows_along_axis(call)
             ndim += 1
     if ndim:
         shape[ndim - 1] *= role.blocks
@@ -97,14 +101,15 @@ cdef int shape_of(Py_ssize_t* shape, const Call* call, const Role* role, bint ke
 
 
 cdef inline bint broadcasts(const Call* call, View* view, AxisSet single) noexcept:
-    """Along the axes in `single` it must have length 1."""
+    """Along the axes in `single` it must have one item per row."""
     cdef int k, lacking = call.ndim - view.ndim
+    cdef Py_ssize_t length
     if lacking < 0:
         return False
     for k in range(lacking, call.ndim):
-        if view.shape[k - lacking] != 1:
-            if view.shape[k - lacking] != call.shape[k] or single >> k & 1:
-                return False
+        length = rows_along_axis(call) if single >> k & 1 else call.shape[k]
+        if view.shape[k - lacking] != 1 and view.shape[k - lacking] != length:
+            return False
     view.missing = first_axes(lacking)
     return True
 
@@ -136,12 +141,18 @@ cdef str expectation(const Call* call, const Role* role):
     along = axes[0] if len(axes) == 1 else axes
     if role.shape == BROADCAST:
         return f"broadcast to {lead}"
+    if role.shape == ROW_BROADCAST and call.grouping.indices != NULL:
+        return (
+            f"broadcast to {lead}, but with length 1 along axis {along}, or length "
+            f"{call.grouping.count} for one number per group"
+        )
     if role.shape == ROW_BROADCAST:
         return f"broadcast to {lead}, with length 1 along axis {along}"
     if role.shape == PER_COLUMN:
         return f"have shape {exact}, to lie along axis {along} of {lead}"
     if role.shape == PER_ROW:
-        return f"have shape {exact}, with one number for each row in {lead}"
+        row = "row" if call.grouping.indices == NULL else "group"
+        return f"have shape {exact}, with one number for each {row} in {lead}"
     if role.blocks > 1:
         return f"have {role.blocks} times {lead}, side by side on the last axis"
     return f"have {lead}"
@@ -165,6 +176,8 @@ cdef int fit_shapes(Call* call) except -1:
     call.lead.view.missing = call.row_axes = 0
     if call.form.axis != ABSENT:
         call.row_axes = read_axis(call, call.arguments[call.form.axis])
+    if call.grouping.indices != NULL:
+        fit_groups(call)
     for k in range(call.operand_count):
         bound = &call.operands[k]
         if bound == call.lead or fits(call, bound):

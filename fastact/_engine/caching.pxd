@@ -10,7 +10,7 @@ cdef enum:
     PREFETCH_ROWS_BYTES = 1 << 19
 
 
-cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items) noexcept:
+cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items) noexcept nogil:
     """A huge output goes past the cache, unless its lines get there anyway.
 
     They do if it is also an input, or new: the system has then just filled them with zeros.
@@ -27,7 +27,7 @@ cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items
 
 cdef inline void prefetch_panels(
     Plan* plan, const Axis* rows, Py_ssize_t panel_rows, Py_ssize_t items
-) noexcept:
+) noexcept nogil:
     """Passes over rows take turns at reading and computing, so each panel fetches the next."""
     cdef int place
     if items >= PREFETCH_ROWS_BYTES // plan.arrays[plan.lead].itemsize:

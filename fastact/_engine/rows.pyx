@@ -228,7 +228,7 @@ cdef int sum_columns(RowWalk* walk, const Plan* plan) except -1:
     job.visit, job.pieces = visit_summed_range, walk.columns.ranges
 
 
-cdef void cut(RowWalk* walk, const Plan* plan) noexcept:
+cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
     """Choose the lanes' direction, the rows of a piece and the length of a segment."""
     cdef Py_ssize_t lanes = plan.kernel.lanes, room = TILE_BYTES // plan.kernel.itemsize
     cdef Py_ssize_t rows = plan.others.size, length = max(plan.within.size, 1)
@@ -256,9 +256,8 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept:
     walk.ranges = min(walk.segments, <Py_ssize_t>MAX_RANGES)
 
 
-cdef Outcome walk_rows(Plan* plan) except *:
-    cdef RowWalk walk
-    cdef Job* job = &walk.job
+cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
+    """Returns the number of items, or 0 if there is nothing to do."""
     cdef bint has_results = plan.within.size > 0 or plan.sums
     cdef int place
     walk.per_row_arrays = walk.columns.arrays = 0
@@ -270,13 +269,12 @@ cdef Outcome walk_rows(Plan* plan) except *:
             walk.columns.arrays |= 1 << place
     walk.full_arrays = ~(walk.per_row_arrays | walk.columns.arrays)
     if plan.others.size == 0 or not has_results:
-        deliver_zeros(plan)
-        return Outcome(0, False)
+        return 0
     sort_axes(&plan.others, plan.lead)
     sort_axes(&plan.within, plan.lead)
     merge_axes(&plan.others, plan.count)
     merge_axes(&plan.within, plan.count)
-    cut(&walk, plan)
+    cut(walk, plan)
 
     cdef Py_ssize_t size = plan.others.size * max(plan.within.size, 1)
     cdef const Axes* fastest = &plan.others if walk.across else &plan.within
@@ -291,7 +289,35 @@ cdef Outcome walk_rows(Plan* plan) except *:
     if out_is_direct and not walk.across and not walk.scratch_in_out:
         choose_stores(plan, fastest.axis, size)
     prefetch_panels(plan, plan.others.axis, walk.piece_rows, size)
+    return size
 
+
+cdef Py_ssize_t most_staged_items(const Plan* plan) noexcept:
+    """The most that a buffer must hold, for rows of any length."""
+    return ROW_TILES * TILE_BYTES // plan.kernel.itemsize
+
+
+cdef void walk_rows_alone(
+    Plan* plan, Stage* stage, Py_ssize_t share, Py_ssize_t shares
+) noexcept nogil:
+    """One of so many even shares of the rows, for a thread that is at work on another job."""
+    cdef RowWalk walk
+    if prepare(&walk, plan) == 0:
+        return
+    walk.job.plan = plan
+    walk.shared_totals = NULL
+    cdef Py_ssize_t piece, pieces = runs_of(plan.others.size, walk.piece_rows)
+    for piece in range(pieces * share // shares, pieces * (share + 1) // shares):
+        visit_panel(&walk.job, stage, piece)
+
+
+cdef Outcome walk_rows(Plan* plan) except *:
+    cdef RowWalk walk
+    cdef Job* job = &walk.job
+    cdef Py_ssize_t size = prepare(&walk, plan)
+    if size == 0:
+        deliver_zeros(plan)
+        return Outcome(0, False)
     start_job(job, plan, size)
     job.visit = visit_panel
     job.pieces = runs_of(plan.others.size, walk.piece_rows)

@@ -1,0 +1,367 @@
+"""The walk over uneven groups, each of which is a row to the kernel.
+
+Short groups are sorted by size, and packed side by side into the lanes of a panel. Long ones take
+the row walk. That choice depends on a group's own size, and pieces are cut by the offsets alone,
+so any number of threads gives the same bits.
+
+The other axes are cut into *strips*: a few rows that are adjacent in memory, such as the heads of
+an (edges, heads) array, or else one row. A piece is a range of groups in a *band* of strips.
+"""
+
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+from .._kernels.interface cimport (
+    FLOAT64, SCRATCH, Convert, Copy, Grid, Outcome, Panel, RowKernel, Stream, Tile, size_of,
+)
+from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
+from .jobs cimport Job, run_job, start_job, start_tile
+from .packing cimport Slot, Slots, Source, pack, pad, unpack
+from .plan cimport (
+    MAY_REPEAT, ONCE_PER_PANEL, WRITTEN, Array, Axes, Axis, merge_axes, pace, real_format, runs_of,
+    sort_axes,
+)
+from .rows cimport most_staged_items, walk_rows, walk_rows_alone
+from .staging cimport Stage, choose_loop, format_bit
+
+from .builds import table
+
+cdef Copy copy = <Copy><void*><size_t>table("copy", 32).COPY
+cdef Convert convert = <Convert><void*><size_t>table("copy", 32).CONVERT
+
+
+cdef enum:
+    SHORT = 128  # the longest group that is packed
+    # Work is counted in items. A group costs so many besides its own, even an empty one.
+    GROUP_COST = 8
+    PIECE_COST = 1 << 14  # a slot counts from the start of its piece, in 16 bits
+    BAND_ROWS = 256
+    MAX_SLOTS = PIECE_COST // GROUP_COST + BAND_ROWS
+    # Threads share a group that has so many items, and so large a part of one thread's work.
+    SHARED_ITEMS = 1 << 16
+    SHARED_PARTS = 8
+
+
+# One thread's memory.
+cdef struct Worker:
+    Plan plan  # of the long group at hand
+    Slot slots[MAX_SLOTS]
+    Source sources[MAX_STREAMS]
+    char* strips[MAX_STREAMS][BAND_ROWS]
+
+
+cdef struct GroupWalk:
+    Job job
+    const Groups* groups
+    Worker* workers
+    Py_ssize_t width  # the rows of a strip: a power of two
+    Py_ssize_t strips, band_strips, bands
+    Py_ssize_t range_cost, ranges
+    Py_ssize_t shared_size  # groups of this size or more are left to the whole team
+    unsigned constant_arrays  # a bit for each that is one number for all groups
+    char paddings[MAX_STREAMS][8]  # as the kernel reads them
+
+
+cdef struct Range:
+    Py_ssize_t first, last
+
+
+cdef inline Py_ssize_t groups_before(
+    const Groups* groups, Py_ssize_t cost, Py_ssize_t group_cost
+) noexcept nogil:
+    """How many groups start before so much work is done."""
+    cdef Py_ssize_t half, low = 0, count = groups.count
+    while count > 1:
+        half = count // 2
+        low += half * (groups.offsets[low + half] + (low + half) * group_cost < cost)
+        count -= half
+    return low + (groups.offsets[low] + low * group_cost < cost)
+
+
+cdef inline bint is_per_group(const Array* array) noexcept nogil:
+    return array.use & ONCE_PER_PANEL
+
+
+cdef inline Py_ssize_t stride_of(const GroupWalk* walk, int place) noexcept nogil:
+    cdef const Array* array = &walk.job.plan.arrays[place]
+    if is_per_group(array):
+        return walk.groups.strides[array.stream]
+    return walk.job.plan.within.axis.strides[place]
+
+
+cdef inline char* start_of(const GroupWalk* walk, int place, Py_ssize_t group) noexcept nogil:
+    cdef const Array* array = &walk.job.plan.arrays[place]
+    cdef Py_ssize_t index = group if is_per_group(array) else walk.groups.offsets[group]
+    return array.data + index * stride_of(walk, place)
+
+
+cdef void copy_plan(Plan* own, const Plan* plan) noexcept:
+    memcpy(own, plan, <char*>(plan.others.axis + plan.others.count) - <char*>plan)
+    own.within.axis = own.axis
+    own.others.axis = own.axis + (plan.others.axis - plan.within.axis)
+
+
+cdef void narrow(Plan* own, const GroupWalk* walk, Py_ssize_t group) noexcept nogil:
+    """Make a copy of the walk's plan that of one group."""
+    cdef const Py_ssize_t* offsets = walk.groups.offsets
+    cdef int place
+    own.settings = walk.job.plan.settings
+    own.within.size = own.within.axis.size = offsets[group + 1] - offsets[group]
+    for place in range(own.count):
+        own.arrays[place].data = start_of(walk, place, group)
+
+
+cdef Py_ssize_t sort_by_size(
+    const Py_ssize_t* offsets, Py_ssize_t groups, Py_ssize_t strips, Slot* slots
+) noexcept nogil:
+    """List the groups in each strip: the short ones by falling size, and then the long ones once.
+
+    Returns the number of the former.
+    """
+    cdef int places[SHORT + 2]
+    cdef Py_ssize_t group, size, strip, place, total = 0
+    cdef size_t sizes = 0
+    memset(places, 0, sizeof(places))
+    for group in range(groups):
+        size = min(offsets[group + 1] - offsets[group], <Py_ssize_t>SHORT + 1)
+        places[size] += 1
+        sizes |= size
+    for size in reversed(range(min(sizes, <size_t>SHORT) + 1)):
+        places[size], total = total, total + places[size] * strips
+    places[SHORT + 1] = total
+    for group in range(groups):
+        size = min(offsets[group + 1] - offsets[group], <Py_ssize_t>SHORT + 1)
+        place = places[size]
+        places[size] = place + strips
+        for strip in range(strips):
+            slots[place + strip] = Slot(offsets[group] - offsets[0], size, group, strip)
+    return total
+
+
+cdef inline Py_ssize_t offset_of_row(const Axes* axes, Py_ssize_t row, int place) noexcept nogil:
+    cdef Py_ssize_t offset = 0
+    cdef int k
+    for k in range(axes.count - 1):
+        offset += row % axes.axis[k].size * axes.axis[k].strides[place]
+        row //= axes.axis[k].size
+    return offset + row * axes.axis[axes.count - 1].strides[place]
+
+
+cdef void find_sources(
+    const GroupWalk* walk, Worker* worker, Py_ssize_t group, Range strips
+) noexcept nogil:
+    cdef const Plan* plan = walk.job.plan
+    cdef Py_ssize_t strip
+    cdef int place
+    for place in range(plan.count):
+        worker.sources[place] = Source(
+            &worker.strips[place][0], stride_of(walk, place), plan.others.axis.strides[place],
+            plan.arrays[place].itemsize, is_per_group(&plan.arrays[place]),
+        )
+        for strip in range(strips.first, strips.last):
+            worker.strips[place][strip - strips.first] = (
+                start_of(walk, place, group)
+                + offset_of_row(&plan.others, strip * walk.width, place)
+            )
+
+
+cdef void start_panel(const GroupWalk* walk, Panel* panel, const Stage* stage) noexcept nogil:
+    """Point its streams at the buffers."""
+    cdef const Plan* plan = walk.job.plan
+    cdef Tile* tile = &panel.tile
+    cdef const Array* array
+    cdef unsigned formats = 0
+    cdef int place
+    start_tile(tile, plan)
+    tile.across, tile.lost_scratch, tile.start = True, False, 0
+    panel.through_segments = NULL
+    tile.streams[<int>SCRATCH] = Stream(
+        stage.scratch, plan.kernel.lanes * plan.kernel.itemsize, 0, real_format(plan), False
+    )
+    for place in range(plan.count):
+        array = &plan.arrays[place]
+        if walk.constant_arrays >> place & 1:
+            tile.streams[array.stream] = Stream(array.data, 0, 0, array.seen, True)
+        else:
+            tile.streams[array.stream] = Stream(
+                stage.buffers[place], plan.kernel.lanes * size_of(array.seen), 0, array.seen, False
+            )
+        if not is_per_group(array):
+            formats |= format_bit(tile, array.stream)
+    tile.loop = choose_loop(plan, formats)
+
+
+cdef void swap_bytes(char* buffer, Py_ssize_t items, int itemsize) noexcept nogil:
+    copy(Grid(buffer, 0, itemsize), Grid(buffer, 0, itemsize), 1, items, itemsize, True)
+
+
+cdef void pack_converted(
+    const Array* array, const Source* source, Slots slots, Py_ssize_t lanes, char* buffer,
+    char* unconverted,
+) noexcept nogil:
+    cdef Py_ssize_t items = lanes * (1 if source.per_group else slots.slot.size)
+    pack(source, slots, unconverted, lanes * array.itemsize)
+    if array.swapped:
+        swap_bytes(unconverted, items, array.itemsize)
+    cdef FloatState state = enter_kernels(FLUSH_NOTHING)  # a subnormal may become a normal number
+    convert(unconverted, array.format, array.itemsize, buffer, array.seen, items)
+    leave_kernels(state)
+
+
+cdef inline void run_panel(
+    const GroupWalk* walk, const Worker* worker, Stage* stage, Panel* panel, Slots slots
+) noexcept nogil:
+    cdef const Plan* plan = walk.job.plan
+    cdef Py_ssize_t lanes = plan.kernel.lanes, lines = max(slots.slot.size, 1)
+    cdef const Source* source
+    cdef const Array* array
+    cdef char* buffer
+    cdef int place, size
+    for place in range(plan.count):
+        array = &plan.arrays[place]
+        source = &worker.sources[place]
+        buffer = stage.buffers[place]
+        if array.use & WRITTEN or walk.constant_arrays >> place & 1:
+            continue
+        size = size_of(array.seen)
+        if array.readable:
+            pack(source, slots, buffer, lanes * size)
+        else:
+            pack_converted(array, source, slots, lanes, buffer, stage.unconverted)
+        if slots.slot[slots.count - 1].size < lines and not source.per_group:
+            pad(slots, buffer, lanes * size, walk.paddings[place], size)
+    panel.row_length = panel.tile.lines = lines
+    panel.rows = panel.tile.length = slots.count * slots.width
+    (<RowKernel>plan.kernel.run)(panel)
+    for place in range(plan.count):
+        array = &plan.arrays[place]
+        source = &worker.sources[place]
+        buffer = stage.buffers[place]
+        if array.use & WRITTEN:
+            if array.swapped:
+                swap_bytes(buffer, lanes * (1 if source.per_group else lines), array.itemsize)
+            unpack(source, slots, buffer, lanes * array.itemsize)
+
+
+cdef Outcome visit_groups(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
+    cdef const GroupWalk* walk = <GroupWalk*>job
+    cdef Worker* worker = walk.workers + (stage - job.stages)
+    cdef Py_ssize_t band = piece % walk.bands, cost = piece // walk.bands * walk.range_cost
+    cdef Range strips = Range(band * walk.band_strips, (band + 1) * walk.band_strips)
+    cdef Range groups = Range(0, walk.groups.count)
+    strips.last = min(strips.last, walk.strips)
+    if walk.ranges > 1:
+        groups.first = groups_before(walk.groups, cost, GROUP_COST)
+        groups.last = groups_before(walk.groups, cost + walk.range_cost, GROUP_COST)
+    if groups.first == groups.last:  # they lie within a long group
+        return Outcome(0, False)
+
+    cdef const Py_ssize_t* offsets = walk.groups.offsets
+    cdef Py_ssize_t count = groups.last - groups.first, each = strips.last - strips.first
+    cdef Py_ssize_t short_slots = sort_by_size(offsets + groups.first, count, each, worker.slots)
+    cdef Py_ssize_t group, done = 0, room = job.plan.kernel.lanes // walk.width
+    cdef Panel panel
+    find_sources(walk, worker, groups.first, strips)
+    start_panel(walk, &panel, stage)
+    while done < short_slots:
+        run_panel(
+            walk, worker, stage, &panel,
+            Slots(&worker.slots[done], min(room, short_slots - done), walk.width),
+        )
+        done += room
+
+    cdef int place
+    while short_slots < count * each:
+        group = groups.first + worker.slots[short_slots].group
+        short_slots += each
+        if offsets[group + 1] - offsets[group] < walk.shared_size:
+            for place in range(job.plan.count):
+                stage.contents[place].source = NULL
+            narrow(&worker.plan, walk, group)
+            walk_rows_alone(&worker.plan, stage, band, walk.bands)
+    return Outcome(0, False)
+
+
+cdef Py_ssize_t cut(GroupWalk* walk, const Plan* plan) noexcept:
+    """Into pieces of equal work. Returns the work in one row."""
+    cdef const Groups* groups = walk.groups
+    cdef const Axis* rows = plan.others.axis
+    cdef Py_ssize_t cost = groups.offsets[groups.count] + groups.count * GROUP_COST
+    cdef Py_ssize_t band_rows = max(1, PIECE_COST // cost)
+    walk.width = 1
+    if pace(rows, plan.lead) < pace(plan.within.axis, plan.lead):
+        walk.width = min(rows.size & -rows.size, <Py_ssize_t>plan.kernel.lanes)
+        band_rows = max(band_rows, rows.size)
+    walk.strips = plan.others.size // walk.width
+    walk.band_strips = min(min(band_rows, <Py_ssize_t>BAND_ROWS) // walk.width, walk.strips)
+    walk.bands = runs_of(walk.strips, walk.band_strips)
+    walk.range_cost = PIECE_COST // (walk.band_strips * walk.width)
+    walk.ranges = runs_of(cost, walk.range_cost)
+    return cost
+
+
+cdef void settle_operands(GroupWalk* walk, const Plan* plan) noexcept:
+    cdef const Array* array
+    cdef int place, k
+    cdef bint constant
+    walk.constant_arrays = 0
+    for place in range(plan.count):
+        array = &plan.arrays[place]
+        if is_per_group(array):
+            constant = array.use & MAY_REPEAT and array.readable and array.seen == real_format(plan)
+            for k in range(plan.others.count):
+                constant &= plan.others.axis[k].strides[place] == 0
+            walk.constant_arrays |= (constant and walk.groups.strides[array.stream] == 0) << place
+        elif not array.use & WRITTEN:
+            convert(
+                <const char*>&walk.groups.paddings[array.stream], FLOAT64, 8,
+                walk.paddings[place], array.seen, 1,
+            )
+
+
+cdef int walk_shared_groups(const GroupWalk* walk, Plan* own) except -1:
+    """One after another, each with all threads. Each holds some multiple of `shared_size`."""
+    cdef const Py_ssize_t* offsets = walk.groups.offsets
+    cdef Py_ssize_t group, position = 0
+    while position < offsets[walk.groups.count]:
+        group = groups_before(walk.groups, position + 1, 0) - 1
+        if offsets[group + 1] - offsets[group] >= walk.shared_size:
+            narrow(own, walk, group)
+            walk_rows(own)
+        position = max(position + walk.shared_size, offsets[group + 1])
+
+
+cdef int walk_groups(Plan* plan, const Groups* groups) except -1:
+    cdef GroupWalk walk
+    cdef Job* job = &walk.job
+    cdef int worker
+    if groups.count == 0 or plan.others.size == 0:
+        return 0
+    sort_axes(&plan.others, plan.lead)
+    merge_axes(&plan.others, plan.count)
+    walk.groups = groups
+    settle_operands(&walk, plan)
+    cdef Py_ssize_t cost = cut(&walk, plan)
+    start_job(job, plan, cost * plan.others.size)
+    job.visit, job.pieces = visit_groups, walk.ranges * walk.bands
+    job.staged_items = plan.kernel.lanes * max(1, min(groups.size_bound, <Py_ssize_t>SHORT))
+
+    walk.shared_size = groups.size_bound + 1
+    if job.team.size > 1:
+        walk.shared_size = max(
+            <Py_ssize_t>SHORT + 1, SHARED_ITEMS // plan.others.size,
+            cost * walk.bands // (SHARED_PARTS * job.team.size),
+        )
+    walk.workers = <Worker*>malloc(job.team.size * sizeof(Worker))
+    if walk.workers == NULL:
+        raise MemoryError("fastact could not allocate room for sorting groups")
+    if groups.size_bound > SHORT:
+        job.staged_items = max(job.staged_items, most_staged_items(plan))
+        for worker in range(job.team.size):
+            copy_plan(&walk.workers[worker].plan, plan)
+    try:
+        run_job(job)
+        if groups.size_bound >= walk.shared_size:
+            walk_shared_groups(&walk, &walk.workers.plan)
+    finally:
+        free(walk.workers)
