@@ -8,6 +8,7 @@ if _find_spec("fastact._engine.builds") is None:
         "start Python from another folder; to work on this one, run: pip install -e ."
     )
 
+from . import special as special
 from ._activations import (
     celu,
     celu_backward,
@@ -46,6 +47,7 @@ from ._activations import (
     tanh,
     tanh_backward,
 )
+from ._entropy import softmax_entropy, softmax_entropy_backward
 from ._gated import (
     geglu,
     geglu_backward,
@@ -63,6 +65,8 @@ from ._losses import (
     binary_cross_entropy_with_logits,
     cross_entropy,
     cross_entropy_with_grad,
+    kl_div_with_grad,
+    kl_div_with_logits,
 )
 from ._norms import layer_norm, layer_norm_backward, rms_norm, rms_norm_backward
 from ._prelu import prelu, prelu_backward
@@ -79,6 +83,7 @@ from ._softmax import (
     softmax,
     softmax_backward,
 )
+from ._sparsemax import sparsemax, sparsemax_backward
 from ._version import __version__
 
 __all__ = [
@@ -109,6 +114,8 @@ __all__ = [
     "hardtanh",
     "hardtanh_backward",
     "info",
+    "kl_div_with_grad",
+    "kl_div_with_logits",
     "layer_norm",
     "layer_norm_backward",
     "leaky_relu",
@@ -140,10 +147,14 @@ __all__ = [
     "silu_backward",
     "softmax",
     "softmax_backward",
+    "softmax_entropy",
+    "softmax_entropy_backward",
     "softplus",
     "softplus_backward",
     "softsign",
     "softsign_backward",
+    "sparsemax",
+    "sparsemax_backward",
     "swiglu",
     "swiglu_backward",
     "tanh",

@@ -16,7 +16,6 @@ from ._description import (
     Parameter,
     Refused,
     Shape,
-    Walk,
 )
 from ._engine.builds import KERNELS
 
@@ -67,12 +66,12 @@ def gated_unit(name: str) -> tuple[Function, Function]:
     )
 
 
-def loss(alone: Description, with_grad: str) -> tuple[Function, Function]:
+def loss(alone: Description, with_grad: str, scratch: bool = False) -> tuple[Function, Function]:
     """A loss, and the function that takes `out` as well and also returns the gradient."""
     both = alone._replace(
         function=with_grad,
         arguments=(*alone.arguments, Option.OUT),
         outputs=(*alone.outputs, Output()),
-        scratch=alone.walk is Walk.ROWS,
+        scratch=scratch,
     )
     return bind(alone), bind(both)

@@ -20,13 +20,15 @@ from ._description import (
     Shape,
     Walk,
 )
-from ._families import loss
+from ._families import BIAS, TEMPERATURE, WHERE, loss
 from ._typing import Array, Number, Pair, Result
 
 Reduction = Literal["mean", "sum", "none"]
 
 _SLACK = 0.001  # for targets that have been rounded, as by resizing a mask
 _LOGITS = Operand("logits", stream="x")
+_SAMPLE_WEIGHT = Operand("sample_weight", Shape.PER_ROW, Holds.NUMBERS, optional=True)
+_ROW_LOSS = Output("loss", Shape.PER_ROW, placeable=False, wide=True)
 _CLASS_TARGET = Operand(
     "target",
     holds=Holds.NUMBERS,
@@ -42,15 +44,39 @@ _cross_entropy, _cross_entropy_with_grad = loss(
             _CLASS_TARGET,
             Axis.CLASSES,
             Operand("weight", Shape.PER_COLUMN, Holds.NUMBERS, optional=True),
+            _SAMPLE_WEIGHT,
+            TEMPERATURE,
+            BIAS,
+            WHERE,
             Option.IGNORE_INDEX,
             Parameter("label_smoothing", FRACTION),
             Option.REDUCTION,
         ),
-        (Output("loss", Shape.PER_ROW, placeable=False, wide=True),),
+        (_ROW_LOSS,),
         lead="logits",
         walk=Walk.ROWS,
     ),
     with_grad="cross_entropy_with_grad",
+    scratch=True,
+)
+_kl_div, _kl_div_with_grad = loss(
+    Description(
+        "kl_div_with_logits",
+        "kl_div",
+        (
+            _LOGITS,
+            Operand("target_logits", holds=Holds.NUMBERS, stream="target"),
+            Axis.CLASSES,
+            TEMPERATURE,
+            WHERE,
+            _SAMPLE_WEIGHT,
+            Option.REDUCTION,
+        ),
+        (_ROW_LOSS,),
+        lead="logits",
+        walk=Walk.ROWS,
+    ),
+    with_grad="kl_div_with_grad",
 )
 _binary_cross_entropy, _binary_cross_entropy_with_grad = loss(
     Description(
@@ -78,6 +104,10 @@ def cross_entropy(
     *,
     axis: int | None = None,
     weight: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    temperature: ArrayLike = 1.0,
+    bias: ArrayLike | None = None,
+    where: ArrayLike | None = None,
     ignore_index: int = -100,
     label_smoothing: Number = 0.0,
     reduction: Reduction = "mean",
@@ -86,14 +116,20 @@ def cross_entropy(
 
     A `target` shaped as `logits` holds the classes' weights, such as probabilities or counts. One
     shaped as the rows holds class indices. The class `axis` defaults to the last up to two
-    dimensions, and is required above that. `weight` has one number per class; with indices, a mean
-    divides by the weight of the rows that count. Rows whose index is `ignore_index` give 0, and so
-    does a mean of nothing.
+    dimensions, and is required above that.
+
+    `weight` has one number per class, and `sample_weight` one per row. A mean divides by the sum of
+    the rows' weights, each times its class's if the target is an index. Rows that weigh 0 or whose
+    index is `ignore_index` give 0, and so does a mean of nothing. `temperature`, `bias` and `where`
+    are those of `softmax`; smoothing spreads over the classes that `where` keeps.
 
     >>> print(cross_entropy([[1, 2], [3, 1]], [1, 0]).round(4))
     0.2201
     """
-    return _cross_entropy(logits, target, axis, weight, ignore_index, label_smoothing, reduction)
+    return _cross_entropy(
+        logits, target, axis, weight, sample_weight, temperature, bias, where, ignore_index,
+        label_smoothing, reduction,
+    )  # fmt: skip
 
 
 def cross_entropy_with_grad(
@@ -102,6 +138,10 @@ def cross_entropy_with_grad(
     *,
     axis: int | None = None,
     weight: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    temperature: ArrayLike = 1.0,
+    bias: ArrayLike | None = None,
+    where: ArrayLike | None = None,
     ignore_index: int = -100,
     label_smoothing: Number = 0.0,
     reduction: Reduction = "mean",
@@ -114,7 +154,51 @@ def cross_entropy_with_grad(
     array([[ 0.5, -0.5]])
     """
     return _cross_entropy_with_grad(
-        logits, target, axis, weight, ignore_index, label_smoothing, reduction, out
+        logits, target, axis, weight, sample_weight, temperature, bias, where, ignore_index,
+        label_smoothing, reduction, out,
+    )  # fmt: skip
+
+
+def kl_div_with_logits(
+    logits: ArrayLike,
+    target_logits: ArrayLike,
+    *,
+    axis: int | None = None,
+    temperature: ArrayLike = 1.0,
+    where: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    reduction: Reduction = "mean",
+) -> Result:
+    """sum(p * log(p / q)) in each row, for p = softmax(target_logits) and q = softmax(logits).
+
+    `temperature` and `where` apply to both, and there is no factor temperature ** 2. A mean is over
+    the rows, as PyTorch's "batchmean". `axis` and `sample_weight` are those of `cross_entropy`.
+
+    >>> print(f"{kl_div_with_logits([0, 1e-4], [0, 0]):.4g}")
+    1.25e-09
+    """
+    return _kl_div(logits, target_logits, axis, temperature, where, sample_weight, reduction)
+
+
+def kl_div_with_grad(
+    logits: ArrayLike,
+    target_logits: ArrayLike,
+    *,
+    axis: int | None = None,
+    temperature: ArrayLike = 1.0,
+    where: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    reduction: Reduction = "mean",
+    out: Array | None = None,
+) -> Pair:
+    """(loss, grad_logits) of `kl_div_with_logits`. A row's gradient is (q - p) / temperature.
+
+    >>> loss, grad = kl_div_with_grad([0, 0], [0, -800])
+    >>> grad
+    array([-0.5,  0.5])
+    """
+    return _kl_div_with_grad(
+        logits, target_logits, axis, temperature, where, sample_weight, reduction, out
     )
 
 

@@ -18,6 +18,7 @@ from ._description import (
     Axis,
     Description,
     Flush,
+    Holds,
     Operand,
     Option,
     Output,
@@ -28,6 +29,7 @@ from ._families import BIAS, GRAD, TEMPERATURE, WHERE, Function
 from ._typing import Array, Axes, Result
 
 _X = Operand("x", padding=-math.inf)
+_B = Operand("b", Shape.BROADCAST, Holds.NUMBERS, optional=True, padding=0)
 _UNEVEN = (Option.OFFSETS, Option.GROUPS)
 
 
@@ -53,17 +55,16 @@ _logsumexp = bind(
     Description(
         "logsumexp",
         "logsumexp",
-        (_X, Axis.ROWS, BIAS, WHERE, *_UNEVEN, Option.KEEPDIMS, Option.OUT),
-        (Output("logsumexp", Shape.PER_ROW),),
+        (_X, Axis.ROWS, _B, BIAS, WHERE, *_UNEVEN, Option.RETURN_SIGN, Option.KEEPDIMS, Option.OUT),
+        (Output("logsumexp", Shape.PER_ROW), Output("sign", Shape.PER_ROW, placeable=False)),
         walk=Walk.ROWS,
-        flush=Flush.ALL,
     )
 )
 _logsumexp_backward = bind(
     Description(
         "logsumexp_backward",
         "logsumexp_backward",
-        (GRAD._replace(shape=Shape.PER_ROW), _X, Axis.ROWS, BIAS, WHERE, *_UNEVEN, Option.OUT),
+        (GRAD._replace(shape=Shape.PER_ROW), _X, Axis.ROWS, _B, BIAS, WHERE, *_UNEVEN, Option.OUT),
         walk=Walk.ROWS,
         scratch=True,
     )
@@ -157,6 +158,8 @@ def logsumexp(
     x: ArrayLike,
     axis: Axes = None,
     *,
+    b: ArrayLike | None = None,
+    return_sign: bool = False,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
     offsets: ArrayLike | None = None,
@@ -164,12 +167,15 @@ def logsumexp(
     keepdims: bool = False,
     out: Array | None = None,
 ) -> Result:
-    """log(sum(exp(x + bias))) along `axis`, by default over all of x. An empty row gives -inf.
+    """log(sum(b * exp(x + bias))) along `axis`, by default over all of x. An empty row gives -inf.
+
+    The weights `b` broadcast to x, and one of 0 masks its entry. A negative sum gives NaN, unless
+    `return_sign` asks for the pair (log(abs(sum)), sign(sum)); `out` then takes the first.
 
     >>> logsumexp([[0, 0], [1000, 1000]], axis=1).round(2).tolist()
     [0.69, 1000.69]
     """
-    return _logsumexp(x, axis, bias, where, offsets, groups, keepdims, out)
+    return _logsumexp(x, axis, b, bias, where, offsets, groups, return_sign, keepdims, out)
 
 
 def logsumexp_backward(
@@ -177,13 +183,14 @@ def logsumexp_backward(
     *,
     x: ArrayLike,
     axis: Axes = None,
+    b: ArrayLike | None = None,
     bias: ArrayLike | None = None,
     where: ArrayLike | None = None,
     offsets: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
-    """grad * softmax(x + bias), with 0 at masked entries.
+    """grad * softmax(x + bias), with 0 at masked entries. `b` weighs the exponentials.
 
     `grad` has the shape of the result of `logsumexp`, with or without the kept axes.
 
@@ -191,4 +198,4 @@ def logsumexp_backward(
     array([[0.5, 0.5],
            [1. , 1. ]])
     """
-    return _logsumexp_backward(grad, x, axis, bias, where, offsets, groups, out)
+    return _logsumexp_backward(grad, x, axis, b, bias, where, offsets, groups, out)

@@ -5,11 +5,19 @@ import pytest
 
 import fastact as fa
 from helpers import assert_same_bits, normal, with_oracle
-from reference import rows
+from reference import rows, statistics
 from reference.errors import assert_within
 
 INF, NAN = np.inf, np.nan
 REDUCTIONS = ("mean", "sum", "none")
+every_walk = pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        *(((6,), 0), ((3, 1), 1), ((200, 2), 1), ((97, 10), 1), ((70, 130), 1), ((3, 9001), 1)),
+        *(((40_000,), 0), ((150, 70), 0), ((5, 7, 30), 1), ((4, 5, 33), 2), ((5000, 2), 0)),
+    ],
+    ids=str,
+)
 pytestmark = pytest.mark.usefixtures("quiet_oracle")
 
 
@@ -29,15 +37,16 @@ def check_binary(logits, target, **options):
     assert_same_bits(fa.binary_cross_entropy_with_logits(logits, target, **options), loss)
 
 
+def check_divergence(logits, target_logits, **options):
+    expected_loss, expected_gradient = statistics.kl_div(logits, target_logits, **options)
+    loss, gradient = fa.kl_div_with_grad(logits, target_logits, **options)
+    assert_within(loss, *expected_loss, logits.dtype)
+    assert_within(gradient, *expected_gradient, logits.dtype)
+    assert_same_bits(fa.kl_div_with_logits(logits, target_logits, **options), loss)
+
+
 @with_oracle
-@pytest.mark.parametrize(
-    ("shape", "axis"),
-    [
-        *(((6,), 0), ((3, 1), 1), ((200, 2), 1), ((97, 10), 1), ((70, 130), 1), ((3, 9001), 1)),
-        *(((40_000,), 0), ((150, 70), 0), ((5, 7, 30), 1), ((4, 5, 33), 2), ((5000, 2), 0)),
-    ],
-    ids=str,
-)
+@every_walk
 def test_cross_entropy_with_every_option(shape, axis, dtype):
     rng = np.random.default_rng(0)
     logits = normal(shape, dtype)
@@ -54,6 +63,116 @@ def test_cross_entropy_with_every_option(shape, axis, dtype):
     ):
         options = {"weight": weight, "label_smoothing": smoothing, "reduction": reduction}
         check_cross_entropy(logits, axis=axis, **target, **options)
+
+
+@with_oracle
+@every_walk
+def test_cross_entropy_with_sample_weights_and_scores(shape, axis, dtype):
+    rng = np.random.default_rng(0)
+    logits, row_shape = normal(shape, dtype), np.delete(shape, axis)
+    labels = np.asarray(rng.integers(shape[axis], size=row_shape))
+    where = rng.random(shape) < 0.7
+    np.put_along_axis(where, np.expand_dims(labels, axis), True, axis)
+    sample_weight = rng.random(row_shape) * (rng.random(row_shape) < 0.9)
+    weights = {"sample_weight": sample_weight, "weight": rng.random(shape[axis])}
+    temperature = np.expand_dims(0.2 + 3 * rng.random(row_shape), axis)
+    ignoring = np.where(rng.random(row_shape) < 0.3, -100, labels)
+    for target, smoothing in [(labels, 0), (ignoring, 0), (labels, 0.1), (where * 0.3, 0.1)]:
+        for x, options in [
+            (logits, {"sample_weight": sample_weight}),
+            (logits, {"sample_weight": sample_weight - 0.5, "reduction": "sum"}),
+            (logits, {"temperature": temperature, "reduction": "none"}),
+            (logits * 1e-12, {"temperature": 1e-12}),
+            (logits, {"bias": normal(shape[-1:]), "temperature": 0.5, "reduction": "none"}),
+            (np.where(where, logits, NAN).astype(dtype), {"where": where, **weights}),
+        ]:
+            check_cross_entropy(x, target, axis=axis, label_smoothing=smoothing, **options)
+
+
+def test_a_whole_sample_weight_repeats_its_row():
+    logits, labels, counts = normal((4, 3), np.float64), np.array([0, 2, 1, 2]), [2, 0, 1, 3]
+    logits[1] = NAN
+    for target in (labels, np.eye(3)[labels]):
+        repeated = (np.repeat(each, counts, axis=0) for each in (logits, target))
+        loss, gradient = fa.cross_entropy_with_grad(
+            logits, target, weight=[1, 2, 5], sample_weight=counts
+        )
+        assert loss == pytest.approx(fa.cross_entropy(*repeated, weight=[1, 2, 5]), rel=1e-14)
+        assert not gradient[1].any()
+
+
+def test_a_masked_class_is_as_if_it_were_not_there():
+    logits, keep = normal((2, 4), np.float64), np.array([True, True, False, True])
+    loss, gradient = fa.cross_entropy_with_grad(logits, [0, 1], where=keep, label_smoothing=0.2)
+    fewer = fa.cross_entropy_with_grad(logits[:, keep], [0, 1], label_smoothing=0.2)
+    assert loss == pytest.approx(fewer[0], rel=1e-14)
+    np.testing.assert_allclose(gradient, np.insert(fewer[1], 2, 0, axis=1), rtol=1e-14)
+    for target in ([2, 2], np.eye(4)[[2, 2]]):
+        loss, gradient = fa.cross_entropy_with_grad(logits, target, where=keep, reduction="sum")
+        assert loss == INF
+        np.testing.assert_allclose(gradient, fa.softmax(logits, where=keep), rtol=1e-14)
+
+
+def test_a_tiny_temperature_overflows_only_what_it_must():
+    logits = np.float32([[1, 0, -1]])
+    for target in ([0], [[1, 0, 0]]):
+        loss, gradient = fa.cross_entropy_with_grad(logits, target, temperature=1e-42)
+        assert (loss, gradient.tolist()) == (0, [[0, 0, 0]])
+    assert fa.kl_div_with_grad(logits, 2 * logits, temperature=1e-42)[1].tolist() == [[0, 0, 0]]
+
+
+@with_oracle
+@every_walk
+def test_divergence_is_within_the_bounds(shape, axis, dtype):
+    rng = np.random.default_rng(0)
+    logits, row_shape = normal(shape, dtype), np.delete(shape, axis)
+    for distance in (0, 1e-6, 1e-3, 1, 30):
+        target = logits + normal(shape, dtype, 1, distance)
+        check_divergence(logits, target, axis=axis, reduction="none")
+        assert (fa.kl_div_with_logits(logits, target, axis=axis, reduction="none") >= 0).all()
+    target, where = normal(shape, np.float64, 1), rng.random(shape) < 0.7
+    temperature = np.expand_dims(0.2 + 3 * rng.random(row_shape), axis)
+    check_divergence(logits + 1e4, target, axis=axis, temperature=temperature)
+    check_divergence(logits, target, axis=axis, sample_weight=rng.random(row_shape))
+    check_divergence(logits, np.where(where, target, -INF), axis=axis, reduction="sum")
+    spoilt = np.where(where, logits, NAN).astype(dtype)
+    check_divergence(spoilt, np.where(where, target, INF), axis=axis, where=where)
+
+
+@pytest.mark.parametrize("classes", [2, 10, 1000, 50_000])
+@pytest.mark.parametrize("temperature", [1, 3])
+def test_close_distributions_keep_their_digits(classes, temperature):
+    target = normal((max(4, 2000 // classes), classes), sigma=2)
+    move, options = normal(target.shape, seed=1), {"temperature": temperature, "reduction": "none"}
+    near = statistics.kl_div(target + 1e-3 * move, target, **options)[0][0]
+    logits = (target + 5 + move * np.sqrt(1e-12 / near)[:, None]).astype(np.float32)
+    exact = statistics.kl_div(logits, target, **options)[0][0]
+    np.testing.assert_allclose(exact, 1e-6, rtol=0.2)
+    np.testing.assert_allclose(fa.kl_div_with_logits(logits, target, **options), exact, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("logits", "target", "loss", "gradient"),
+    [
+        ([3, 4], [3, 4], 0, [0, 0]),
+        ([0, 0], [0, -INF], np.log(2), [-0.5, 0.5]),
+        ([0, -INF], [0, -INF], 0, [0, 0]),
+        ([0, -INF], [0, 0], INF, [0.5, -0.5]),
+        ([-INF, -INF], [0, 0], INF, [-0.5, -0.5]),
+        ([0, 0], [-INF, -INF], 0, [0, 0]),
+        ([INF, INF], [INF, 0], np.log(2), [-0.5, 0.5]),
+        ([NAN, 0], [0, 0], NAN, [NAN, NAN]),
+        ([0, -INF], [NAN, -INF], NAN, [NAN, NAN]),
+        ([], [], 0, []),
+    ],
+    ids=str,
+)
+def test_divergence_of_edge_rows(logits, target, loss, gradient):
+    for dtype, copies in itertools.product((np.float32, np.float64), (1, 40)):
+        x, t = (np.tile(np.array(each, dtype), (copies, 1)) for each in (logits, target))
+        losses, gradients = fa.kl_div_with_grad(x, t, reduction="none")
+        np.testing.assert_allclose(losses, [loss] * copies, rtol=1e-6)
+        np.testing.assert_allclose(gradients, [gradient] * copies, rtol=1e-6)
 
 
 @with_oracle

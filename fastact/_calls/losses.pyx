@@ -5,13 +5,13 @@ import operator
 import numpy as np
 
 cimport numpy as cnp
-from libc.stdint cimport INT64_MIN, int64_t
+from libc.stdint cimport INT64_MIN, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from .._engine.builds cimport Kernel
 from .._engine.floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
 from .._engine.items cimport walk_items
-from .._engine.plan cimport MAX_AXES, View, add_array, real_format, start_plan
+from .._engine.plan cimport MAX_AXES, View, add_array, real_format, runs_of, start_plan
 from .._kernels.interface cimport (
     FLOAT32, FLOAT64, SIGNED, UNSIGNED, Outcome, Stream, Tile, add_exactly,
 )
@@ -25,6 +25,10 @@ cnp.import_array()
 cdef enum:  # streams
     LABELS
     SAMPLE_WEIGHT
+
+
+cdef enum:
+    BLOCK = 32  # rows whose weights are added up without compensation
 
 
 cdef struct Weighing:
@@ -48,37 +52,83 @@ cdef inline const char* line_of(const Stream* stream, Py_ssize_t line) noexcept 
     return stream.data + line * stream.pitch
 
 
+cdef inline bint all_count(
+    const Weighing* rule, const int64_t* labels, Py_ssize_t length
+) noexcept nogil:
+    """The usual case, found without a branch or a comparison, which SSE2 lacks for int64."""
+    cdef uint64_t label, signs = 0, last = rule.classes - 1
+    cdef Py_ssize_t k
+    if rule.can_ignore and 0 <= rule.ignored < rule.classes:
+        return False
+    for k in range(length):
+        label = labels[k]
+        signs |= label | last - label
+    return not signs >> 63
+
+
+cdef inline double sum_of_block(const char* items, int itemsize) noexcept nogil:
+    cdef double sums[8]
+    cdef int k, step
+    for k in range(8):
+        sums[k] = float_at(items + k * itemsize, itemsize, False)
+        for step in range(1, BLOCK // 8):
+            sums[k] += float_at(items + (k + 8 * step) * itemsize, itemsize, False)
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+
+
+cdef inline double weigh_block(
+    const Weighing* rule, const int64_t* labels, const char* sample_weights, Py_ssize_t length,
+    bint* strays,
+) noexcept nogil:
+    """Either array may be NULL."""
+    cdef const View* by_class = rule.class_weights
+    cdef int size = 4 if rule.single else 8
+    cdef double weights[BLOCK]
+    cdef Py_ssize_t k
+    cdef bint counts, is_class
+    if by_class == NULL and (labels == NULL or all_count(rule, labels, length)):
+        if sample_weights == NULL:
+            return length
+        if length == BLOCK:
+            return sum_of_block(sample_weights, 4) if size == 4 else sum_of_block(sample_weights, 8)
+    for k in range(BLOCK):
+        weights[k] = 0
+    for k in range(length):
+        counts = is_class = True
+        if labels != NULL:
+            counts = (labels[k] != rule.ignored) | (not rule.can_ignore)
+            is_class = <uint64_t>labels[k] < <uint64_t>rule.classes
+            strays[0] |= counts & (not is_class)
+        weights[k] = counts
+        if by_class != NULL and counts & is_class:
+            weights[k] = float_at(
+                by_class.data + labels[k] * by_class.strides[0], by_class.itemsize, rule.single
+            )
+        if sample_weights != NULL and counts:
+            weights[k] *= float_at(sample_weights + k * size, size, False)
+    return sum_of_block(<const char*>weights, 8)
+
+
 cdef Outcome weigh(const Tile* tile) noexcept nogil:
     """The total weight of the rows that count."""
     cdef Weighing rule = (<const Weighing*>tile.settings.parameters[0].index)[0]
-    cdef const View* weights = rule.class_weights
-    cdef bint labelled = tile.present >> LABELS & 1, sampled = tile.present >> SAMPLE_WEIGHT & 1
-    cdef int size = 4 if rule.single else 8
-    cdef double weight, total = 0, lost = 0
-    cdef Py_ssize_t line, k, unweighted = 0
-    cdef int64_t label = 0
+    cdef const int64_t* labels = NULL
+    cdef const char* sample_weights = NULL
+    cdef double total = 0, lost = 0
+    cdef bint strays = False
+    cdef Py_ssize_t line, block, start
     for line in range(tile.lines):
-        for k in range(tile.length):
-            if labelled:
-                label = (<const int64_t*>line_of(&tile.streams[<int>LABELS], line))[k]
-                if label == rule.ignored and rule.can_ignore:
-                    continue
-                if not 0 <= label < rule.classes:
-                    return Outcome(0, True)
-            if weights == NULL and not sampled:
-                unweighted += 1
-                continue
-            weight = 1
-            if weights != NULL:
-                weight = float_at(
-                    weights.data + label * weights.strides[0], weights.itemsize, rule.single
-                )
-            if sampled:
-                weight *= float_at(
-                    line_of(&tile.streams[<int>SAMPLE_WEIGHT], line) + k * size, size, False
-                )
-            lost += add_exactly(&total, weight)
-    return Outcome(total + lost + unweighted, False)
+        for block in range(runs_of(tile.length, BLOCK)):
+            start = block * BLOCK
+            if tile.present >> LABELS & 1:
+                labels = <const int64_t*>line_of(&tile.streams[<int>LABELS], line) + start
+            if tile.present >> SAMPLE_WEIGHT & 1:
+                sample_weights = line_of(&tile.streams[<int>SAMPLE_WEIGHT], line)
+                sample_weights += start * (4 if rule.single else 8)
+            lost += add_exactly(&total, weigh_block(
+                &rule, labels, sample_weights, min(tile.length - start, <Py_ssize_t>BLOCK), &strays
+            ))
+    return Outcome(total + lost, strays)
 
 
 cdef int read_ignore_index(Weighing* rule, ignore_index, const Bound* labels) except -1:
@@ -135,6 +185,8 @@ cdef int weigh_rows(Call* call, Plan* plan) except -1:
     if call.form.options[<int>IGNORE_INDEX] != ABSENT:
         read_ignore_index(&rule, <object>option(call, IGNORE_INDEX), labels)
         call.settings.parameters[call.form.option_places[<int>IGNORE_INDEX]].index = rule.ignored
+    if call.reduction != MEAN:  # only the indices are checked
+        sample_weights = class_weights = NULL
     if labels != NULL and class_weights != NULL:
         if class_weights.view.swapped or class_weights.view.format not in (FLOAT32, FLOAT64):
             class_weights.array = own(call, (<object>class_weights.array).astype(np.float64))
@@ -143,7 +195,7 @@ cdef int weigh_rows(Call* call, Plan* plan) except -1:
 
     cdef Kernel kernel = Kernel(<void*>weigh, call.kernel.itemsize, 1, 500)
     cdef Outcome outcome
-    if labels != NULL or sample_weights != NULL and call.reduction == MEAN:
+    if labels != NULL or sample_weights != NULL:
         start_plan(plan, &kernel, call.ndim, shape, 0)
         plan.flush, plan.sums = FLUSH_NOTHING, True
         plan.settings.parameters[0].index = <int64_t>&rule

@@ -3,27 +3,26 @@
 from libc.stdint cimport int64_t
 
 from .cursor cimport (
-    OUT, Cursor, add_to, has, padded, read_broadcast, read_checked, write,
+    OUT, Cursor, add_to, begin, down_lines, has, padded, read_broadcast, read_checked,
 )
 from .elementary cimport ROUGH, exp_nonpositive, log1p, times
-from .interface cimport Outcome, Panel, Tile
-from .passes cimport as_pass, is_given, of_row, reduce_rows, write_per_row, write_rows
+from .interface cimport GENERAL_LOOP, Outcome, Panel, Tile
+from .passes cimport COMPACT, as_pass, is_given, of_row, reduce_rows, write_rows
+from .row_losses cimport LOSS, TARGET, report, sample_weights
+from .score_gradient cimport ScoreGradient, with_temperature, write_gradient
 from .scores cimport (
-    OWN_STREAMS, Partition, Scores, find_top, gap, kept_exponential, over_exponentials,
-    over_scores, partition, score, set_top, top_of,
+    WHERE, Partition, Scores, find_top, gap, kept_exponential, masked, over_exponentials,
+    over_scores, partition, score, top_of,
 )
-from .sums cimport CHECK, COUNT, LARGEST, Totals
+from .sums cimport CHECK, EVERY_ROW, Totals, record
 from .vector cimport (
-    LANES, Mask, Vec, first_lanes, lane_numbers, maximum, mul_add, real, select, set_lane,
-    sum_of_lanes,
+    LANES, Mask, Vec, lane, lane_numbers, maximum, mul_add, real, select, set_lane,
 )
 
 
-cdef enum:  # streams; a call has one of the first two
-    TARGET = OWN_STREAMS
-    LABELS = OWN_STREAMS + 1
-    WEIGHT = OWN_STREAMS + 2
-    LOSS = OWN_STREAMS + 3
+cdef enum:  # streams
+    LABELS = LOSS + 1  # in place of TARGET
+    WEIGHT = LOSS + 2
 
 
 cdef enum:
@@ -38,54 +37,50 @@ cdef struct Parameters:
 
 # The first member of both kernels' states.
 cdef struct Labelled:
-    Scores scores
-    Vec label_high, label_low
+    ScoreGradient gradient
+    Vec label_high, label_low  # if the lanes are rows
 
 
 cdef inline const Parameters* parameters(const Tile* tile) noexcept nogil:
     return <const Parameters*>tile.settings.parameters
 
 
-cdef inline Mask read_labels(const Panel* panel, Labelled* rows) noexcept nogil:
-    """Returns which rows count."""
-    cdef const char* labels = panel.tile.streams[<int>LABELS].data
-    cdef Vec ignored = Vec(0)
-    cdef int64_t label
+cdef inline Vec read_labels(const Panel* panel, Labelled* rows, Py_ssize_t count) noexcept nogil:
+    """Returns 1 for the rows that are ignored."""
+    cdef const int64_t* labels = <const int64_t*>panel.tile.streams[<int>LABELS].data
+    cdef int64_t ignore_index = parameters(&panel.tile).ignore_index
+    cdef Vec ignored = Vec(0), high = Vec(0), low = Vec(0)
     cdef Py_ssize_t row
-    if is_given(panel, LABELS):
-        for row in range(panel.rows):
-            label = (<const int64_t*>labels)[row]
-            set_lane(ignored, row, label == parameters(&panel.tile).ignore_index)
-            set_lane(rows.label_high, row, label >> LOW_BITS)
-            set_lane(rows.label_low, row, label & ((1 << LOW_BITS) - 1))
-    return ignored == 0
+    for row in range(count):
+        set_lane(ignored, row, <int>(labels[row] == ignore_index))
+        set_lane(high, row, <int>(labels[row] >> LOW_BITS))
+        set_lane(low, row, <int>(labels[row] & ((1 << LOW_BITS) - 1)))
+    rows.label_high, rows.label_low = high, low
+    return ignored
 
 
-cdef inline Vec at_label(const Cursor* at, Vec there, Vec elsewhere) noexcept nogil:
+cdef inline Vec row_weights(const Panel* panel, Labelled* rows) noexcept nogil:
+    """Reads the labels too. An ignored row weighs 0."""
+    if not is_given(panel, LABELS):
+        return sample_weights(panel)
+    if panel.rows == LANES:  # the compiler vectorises a loop of known length
+        return select(read_labels(panel, rows, LANES) == 0, sample_weights(panel), 0)
+    return select(read_labels(panel, rows, panel.rows) == 0, sample_weights(panel), 0)
+
+
+cdef inline size_t place_of_label(const Cursor* at) noexcept nogil:
+    """In the cursor's line, if that lies along a row; huge if the label comes before it."""
+    return (<const size_t*>at.tile.streams[<int>LABELS].data)[at.line] - at.tile.start
+
+
+cdef inline Mask is_label(const Cursor* at) noexcept nogil:
     cdef const Labelled* rows = <const Labelled*>at.state
     cdef size_t place = at.tile.start + at.line
     if at.across:
-        return select(
-            (rows.label_high == <real><int>(place >> LOW_BITS))
-            & (rows.label_low == <real><int>(place & ((1 << LOW_BITS) - 1))),
-            there,
-            elsewhere,
+        return (rows.label_high == <real><int>(place >> LOW_BITS)) & (
+            rows.label_low == <real><int>(place & ((1 << LOW_BITS) - 1))
         )
-    place = (<const size_t*>at.tile.streams[<int>LABELS].data)[at.line] - at.tile.start - at.offset
-    if place >= <size_t>at.count:
-        return elsewhere
-    return select(lane_numbers() == <real><int>place, there, elsewhere)
-
-
-cdef inline double report(const Panel* panel, Vec losses) noexcept nogil:
-    """Store the rows' losses if they are wanted. Otherwise return their part of the result."""
-    if is_given(panel, LOSS):
-        write_per_row(panel, LOSS, losses)
-        return 0
-    # Scaled down, the sum cannot overflow before the mean does.
-    cdef Vec scaled = select(first_lanes(panel.rows), losses * <real>(1.0 / LANES), 0)
-    cdef double scale = parameters(&panel.tile).scale
-    return sum_of_lanes(scaled) * (scale * LANES) if scale else 0
+    return lane_numbers() == <real><int>min(place_of_label(at) - at.offset, <size_t>LANES)
 
 
 # Class indices without smoothing: softmax, corrected at one place in each row.
@@ -95,59 +90,81 @@ cdef struct HardTarget:
     Vec gradient_at_label, gradient_per_exponential
 
 
+cdef enum:  # sums, of one term each
+    LABEL_GAP
+    LABEL_WEIGHT
+
+
+cdef inline Vec class_weight(const Cursor* at) noexcept nogil:
+    if has(at, WEIGHT):
+        return read_broadcast(at, WEIGHT)
+    return Vec(1)
+
+
 cdef inline void pick_step(Cursor* at) noexcept nogil:
-    cdef Vec x = score(at)
-    at.running.largest = maximum(x, at.running.largest)
-    at.running.count = at_label(at, x, at.running.count)
+    add_to(at, LABEL_GAP, select(is_label(at), gap(at, score(at)), 0))
+    add_to(at, LABEL_WEIGHT, select(is_label(at), class_weight(at), 0))
 
 
-cdef inline void weight_step(Cursor* at) noexcept nogil:
-    at.running.count = at_label(at, read_broadcast(at, WEIGHT), at.running.count)
+cdef inline void pick_pass(const Tile* tile, const void* state, void* into) noexcept nogil:
+    """Along a row it goes straight to the label."""
+    cdef Totals* totals = <Totals*>into
+    cdef Cursor at
+    begin(&at, tile, state)
+    totals.wanted, totals.out_of_domain = 2, False
+    if tile.across:
+        if tile.length == LANES:
+            down_lines(&at, pick_step, 0, LANES, GENERAL_LOOP)
+        else:
+            down_lines(&at, pick_step, 0, tile.length & (LANES - 1), GENERAL_LOOP)
+    record(totals, EVERY_ROW, &at.running, 2)
+    at.loop, at.count, at.across = GENERAL_LOOP, 1, False
+    for at.line in range(0 if tile.across else tile.lines):
+        at.offset = place_of_label(&at)
+        if 0 <= at.offset < tile.length:
+            set_lane(totals.sums[<int>LABEL_GAP].value, at.line, lane(gap(&at, score(&at)), 0))
+            set_lane(totals.sums[<int>LABEL_WEIGHT].value, at.line, lane(class_weight(&at), 0))
 
 
 cdef inline void hard_gradient_step(Cursor* at) noexcept nogil:
     cdef const HardTarget* rows = <const HardTarget*>at.state
     cdef Vec elsewhere = times(of_row(at, rows.gradient_per_exponential), kept_exponential(at))
-    write(at, OUT, at_label(at, of_row(at, rows.gradient_at_label), elsewhere))
+    write_gradient(at, select(is_label(at), of_row(at, rows.gradient_at_label), elsewhere))
 
 
 cdef inline Outcome with_hard_target(Panel* panel) noexcept nogil:
     cdef HardTarget rows
-    cdef Scores* scores = &rows.labelled.scores
+    cdef Scores* scores = &rows.labelled.gradient.scores
     cdef Totals totals
-    cdef Mask counted = read_labels(panel, &rows.labelled)
-    cdef Vec weight = Vec(1)
-    if is_given(panel, WEIGHT):
-        reduce_rows(panel, as_pass(over_scores, weight_step, COUNT), &rows, &totals)
-        weight = totals.count.value
-    reduce_rows(panel, as_pass(over_scores, pick_step, LARGEST | COUNT), &rows, &totals)
-    set_top(panel, scores, totals.largest)
-    cdef Vec label_gap = select(
-        totals.count.value != scores.top, totals.count.value - scores.top, 0
-    )
+    cdef double scale = parameters(&panel.tile).scale
+    cdef Vec weight = row_weights(panel, &rows.labelled)
+    find_top(panel, scores)
+    reduce_rows(panel, as_pass(pick_pass), &rows, &totals)
+    weight = times(weight, totals.sums[<int>LABEL_WEIGHT].value)
+    cdef Vec label_gap = totals.sums[<int>LABEL_GAP].value
     cdef Partition z = partition(panel, scores)
-    cdef Vec losses = select(counted, times(weight, log1p(z.excess) - label_gap), 0)
 
-    cdef Vec miss  # 1 - p at the label; where the label leads, that subtraction would cancel
+    cdef Vec factor, miss  # 1 - p at the label; where the label leads, that would cancel
     if is_given(panel, OUT):
         miss = select(
             label_gap == 0,
             z.excess * z.inverse,
             mul_add(-exp_nonpositive(label_gap, ROUGH), z.inverse, 1),
         )
-        weight = select(counted, weight * <real>parameters(&panel.tile).scale, 0)
-        rows.gradient_per_exponential = times(weight, z.inverse)
-        rows.gradient_at_label = times(weight, 0 - miss)
+        factor = with_temperature(panel, &rows.labelled.gradient, weight * <real>scale)
+        rows.gradient_per_exponential = times(factor, z.inverse)
+        rows.gradient_at_label = times(factor, 0 - miss)
         write_rows(panel, as_pass(over_exponentials, hard_gradient_step), &rows)
-    return Outcome(report(panel, losses), False)
+    return Outcome(report(panel, weight, log1p(z.excess) - label_gap, scale), False)
 
 
 # Class weights or smoothed indices: with masses q, loss = -sum(q log p), gradient = p sum(q) - q.
 
 cdef struct SoftTarget:
     Labelled labelled
-    real confidence, spread  # smoothing makes a target t into confidence * t + spread
-    Vec scale, gradient_per_exponential
+    real confidence  # smoothing makes a target t into confidence * t + spread
+    Vec spread
+    Vec factor, gradient_per_exponential
     # Where one class holds most of the probability, p sum(q) - q would cancel. Only it has e = 1.
     Vec leading_exponential, leading_gradient
 
@@ -158,14 +175,20 @@ cdef enum:  # sums
     MASS_BELOW_TOP
 
 
+cdef inline void kept_classes_step(Cursor* at) noexcept nogil:
+    add_to(at, 0, maximum(masked(at, Vec(1)), 0))
+
+
 cdef inline Vec mass(Cursor* at) noexcept nogil:
     cdef const SoftTarget* rows = <const SoftTarget*>at.state
-    cdef Vec q
+    cdef Vec q, spread = of_row(at, rows.spread)
     if has(at, LABELS):
-        q = at_label(at, Vec(1), Vec(0))
+        q = select(is_label(at), 1, 0)
     else:
         q = read_checked(at, TARGET)
-    q = mul_add(q, rows.confidence, rows.spread)
+    if has(at, WHERE):
+        spread = maximum(masked(at, spread), 0)
+    q = mul_add(q, rows.confidence, spread)
     if has(at, WEIGHT):
         q = q * read_broadcast(at, WEIGHT)
     return padded(at, q, 0)
@@ -182,33 +205,39 @@ cdef inline void mass_step(Cursor* at) noexcept nogil:
 cdef inline void soft_gradient_step(Cursor* at) noexcept nogil:
     cdef const SoftTarget* rows = <const SoftTarget*>at.state
     cdef Vec e = kept_exponential(at)
-    cdef Vec scale = of_row(at, rows.scale)
-    cdef Vec gradient = mul_add(e, of_row(at, rows.gradient_per_exponential), -(mass(at) * scale))
+    cdef Vec factor = of_row(at, rows.factor)
+    cdef Vec gradient = mul_add(e, of_row(at, rows.gradient_per_exponential), -(mass(at) * factor))
     cdef Mask leads = e >= of_row(at, rows.leading_exponential)
     gradient = select(leads, of_row(at, rows.leading_gradient), gradient)
-    write(at, OUT, select(scale == 0, 0, gradient))
+    write_gradient(at, select(factor == 0, 0, gradient))
 
 
 cdef inline Outcome with_soft_target(Panel* panel) noexcept nogil:
     cdef SoftTarget rows
+    cdef Scores* scores = &rows.labelled.gradient.scores
     cdef Totals totals
-    cdef Mask counted = read_labels(panel, &rows.labelled)
-    rows.confidence = 1 - parameters(&panel.tile).label_smoothing
-    rows.spread = parameters(&panel.tile).label_smoothing / max(panel.row_length, 1)
-    find_top(panel, &rows.labelled.scores)
+    cdef double scale = parameters(&panel.tile).scale
+    cdef double smoothing = parameters(&panel.tile).label_smoothing
+    cdef Vec weight = row_weights(panel, &rows.labelled)
+    rows.confidence = 1 - smoothing
+    rows.spread = Vec(smoothing / max(panel.row_length, 1))
+    if smoothing and is_given(panel, WHERE):
+        reduce_rows(panel, as_pass(over_scores, kept_classes_step, 1 | COMPACT), &rows, &totals)
+        rows.spread = <real>smoothing / maximum(totals.sums[0].value, 1)
+    find_top(panel, scores)
     reduce_rows(panel, as_pass(over_scores, mass_step, 3 | CHECK), &rows, &totals)
     cdef Vec whole = totals.sums[<int>MASS].value
     cdef Vec below_top = totals.sums[<int>MASS_BELOW_TOP].value
-    cdef Partition z = partition(panel, &rows.labelled.scores)
+    cdef Partition z = partition(panel, scores)
     cdef Vec losses = whole * log1p(z.excess) - totals.sums[<int>WEIGHTED_GAPS].value
 
     if is_given(panel, OUT):
-        rows.scale = select(counted, <real>parameters(&panel.tile).scale, 0)
-        rows.gradient_per_exponential = whole * z.inverse * rows.scale
+        rows.factor = with_temperature(panel, &rows.labelled.gradient, weight * <real>scale)
+        rows.gradient_per_exponential = whole * z.inverse * rows.factor
         rows.leading_exponential = select(z.excess < 0.5, 1, 2)
-        rows.leading_gradient = (below_top - whole * z.excess * z.inverse) * rows.scale
+        rows.leading_gradient = (below_top - whole * z.excess * z.inverse) * rows.factor
         write_rows(panel, as_pass(over_exponentials, soft_gradient_step), &rows)
-    return Outcome(report(panel, select(counted, losses, 0)), totals.out_of_domain)
+    return Outcome(report(panel, weight, losses, scale), totals.out_of_domain)
 
 
 cdef inline Outcome cross_entropy(Panel* panel) noexcept nogil:

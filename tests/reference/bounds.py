@@ -15,6 +15,9 @@ LOG_EPS = 4
 BINARY_TERM_ULP = 8
 NORM_EPS = 6
 SUM_EPS = 16
+DIVERGENCE_EPS = 8
+SPARSEMAX_EPS = 8
+NEGLIGIBLE_SHARE = {np.dtype(np.float32): 1e-25, np.dtype(np.float64): 1e-290}
 NEGLIGIBLE = {np.dtype(np.float32): 1e-35, np.dtype(np.float64): 1e-300}
 
 SENSITIVE = ("gelu", "gelu_tanh")
@@ -43,6 +46,23 @@ def table():
         ),
         "log_softmax, or one row's cross-entropy, r": f"{LOG_EPS} eps (1 + abs(r))",
         "logsumexp r": f"{LOG_EPS} eps (1 + abs(r) + abs(max))",
+        "logsumexp r of the terms t = b exp(score)": (
+            f"{LOG_EPS} eps (abs(r) + abs(max) + c), "
+            "with c = Σ abs(t) (2 + abs(z) + abs(log abs(b))) / abs(Σ t)"
+        ),
+        "its gradient, for a `grad` of 1, g = t / Σ t": (
+            f"{LOG_EPS} eps abs(g) (2 + abs(z) + abs(log abs(b)) + c); "
+            "a g below {:.0e}, or {:.0e} in float64, may be 0".format(*NEGLIGIBLE_SHARE.values())
+        ),
+        "softmax_entropy H": f"{SUM_EPS} eps H + Σ (the error of p) abs(log p)",
+        "its gradient, for a `grad` of 1": (
+            f"(the error of p + {SUM_EPS} eps p) (abs(log p) + H) + p (the error of H)"
+        ),
+        f"one row's divergence, with m = max(p, q) and s = {DIVERGENCE_EPS} eps (1 + abs(log m))": (
+            "Σ s (abs(p - q) + p abs(log(p / q)) + s m)"
+        ),
+        "its gradient q - p": "s m",
+        "sparsemax y": f"{SPARSEMAX_EPS} eps max(y)",
         "each softplus term of the binary loss": f"{BINARY_TERM_ULP} ULP",
         "a normalised item z, before `weight` and `bias`": (
             f"{NORM_EPS} eps (1 + abs(z)); `rms_norm` {NORM_EPS} eps abs(z)"

@@ -27,7 +27,8 @@ class Rows:
 
     def __init__(self, x, axis, temperature=1.0, bias=None, where=None):
         self.dtype, self.axis = x.dtype, axis
-        temperature = wide(temperature, x.dtype)
+        self.temperature = temperature = wide(temperature, x.dtype)
+        self.kept = True if where is None else where
         scores = wide(x, x.dtype)
         blur = np.zeros_like(scores)  # how far a score may be off
         if bias is not None and np.all(temperature == 1):
@@ -62,6 +63,12 @@ class Rows:
 
     def log_error(self, size):
         return bounds.LOG_EPS * bounds.eps(self.dtype) * (1 + size) + self.blur
+
+    def gradient_in_x(self, exact, allowed, factor):
+        """From one in the scores. A negligible probability may have counted as 0."""
+        allowed = allowed + bounds.NEGLIGIBLE[self.dtype]
+        pair = times(factor, exact), times(np.abs(factor), allowed)
+        return tuple(np.where(self.kept, each / self.temperature, 0) for each in pair)
 
     def softmax(self):
         return self.p, self.p_error
@@ -104,38 +111,62 @@ def reduced(losses, errors, reduction, divisor, dtype):
     return (times(scale, exact), allowed * abs(scale)), scale
 
 
+def weighted(losses, weights, reduction, divisor, dtype, axis):
+    """The pair for a loss, from that of each row, and each row's factor in the gradient."""
+    exact, allowed = times(weights, losses[0]), times(np.abs(weights), losses[1])
+    allowed = allowed + np.where(weights == 1, 0, bounds.PRODUCT_ULP * bounds.ulp(exact, dtype))
+    loss, scale = reduced(exact.squeeze(axis), allowed.squeeze(axis), reduction, divisor, dtype)
+    return loss, times(scale, weights)
+
+
+def row_weights(sample_weight, logits, axis):
+    shape = np.delete(logits.shape, axis)
+    weights = np.ones(shape) if sample_weight is None else np.reshape(sample_weight, shape)
+    return np.expand_dims(wide(weights, logits.dtype), axis)
+
+
 def cross_entropy(
-    logits, target, axis=-1, weight=None, ignore_index=-100, label_smoothing=0.0, reduction="mean"
+    logits,
+    target,
+    axis=-1,
+    weight=None,
+    sample_weight=None,
+    ignore_index=-100,
+    label_smoothing=0.0,
+    reduction="mean",
+    **scores,
 ):
     """Returns the pair for the loss, and the pair for its gradient."""
     dtype, classes = logits.dtype, logits.shape[axis]
-    rows = Rows(np.moveaxis(logits, axis, -1), -1)
-    weight = wide(np.ones(classes) if weight is None else weight, dtype)
+    rows = Rows(logits, axis, **scores)
+    along = [-1 if k == axis % logits.ndim else 1 for k in range(logits.ndim)]
+    weight = wide(np.ones(classes) if weight is None else weight, dtype).reshape(along)
+    weights = row_weights(sample_weight, logits, axis)
     if target.dtype.kind == "f":
-        shares = wide(np.moveaxis(target, axis, -1), dtype)
-        counted = np.ones(shares.shape[:-1], bool)[..., None]
-        divisor = wide(counted.size, dtype)
+        shares, divisor = wide(target, dtype), weights.sum()
     else:
-        counted = (target != ignore_index)[..., None]
-        shares = wide(target[..., None] == np.arange(classes), dtype)
-        divisor = (counted * shares * weight).sum()
+        labels = np.expand_dims(target, axis)
+        weights = np.where(labels == ignore_index, 0, weights)
+        shares = wide(labels == np.arange(classes).reshape(along), dtype)
+        divisor = (weights * shares * weight).sum()
     smoothing = wide(label_smoothing, dtype)
-    mass = counted * weight * (shares * (1 - smoothing) + smoothing / classes)
+    kept = np.broadcast_to(scores.get("where", True), logits.shape)
+    mass = weight * (shares * (1 - smoothing) + np.where(kept, smoothing / rows.sum(kept), 0))
 
     terms = times(mass, -rows.log_p)
     term_errors = times(mass, rows.log_softmax()[1])
     if target.dtype.kind == "f" or smoothing or (weight != 1).any():
-        losses = total(terms, term_errors, dtype, -1)
+        losses = total(terms, term_errors, dtype, axis, keepdims=True)
     else:
-        losses = terms.sum(-1), term_errors.sum(-1)
-    loss, scale = reduced(*losses, reduction, divisor, dtype)
+        losses = rows.sum(terms), rows.sum(term_errors)
+    loss, factor = weighted(losses, weights, reduction, divisor, dtype, axis)
 
-    whole = mass.sum(-1, keepdims=True)
+    whole = rows.sum(mass)
     gradient = times(whole, rows.p) - mass
     allowed = times(whole, rows.p_error) + bounds.SUM_EPS * bounds.eps(dtype) * (
         whole * rows.p + mass
     )
-    return loss, tuple(np.moveaxis(times(scale, each), -1, axis) for each in (gradient, allowed))
+    return loss, rows.gradient_in_x(gradient, allowed, factor)
 
 
 def binary_cross_entropy(logits, target, weight=1.0, pos_weight=1.0, reduction="mean"):
