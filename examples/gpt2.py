@@ -28,6 +28,9 @@ happened in the world without them.""".replace("\n", " ")
 
 
 class WithFastact:
+    def normalise(self, x, weight, bias):
+        return fa.layer_norm(x, weight, bias)
+
     def attend(self, scores, visible):
         return fa.softmax(scores, temperature=8, where=visible, out=scores)
 
@@ -39,6 +42,11 @@ class WithFastact:
 
 
 class WithNumPy:
+    def normalise(self, x, weight, bias):
+        x = x - x.mean(-1, keepdims=True)
+        x /= np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5)
+        return x * weight + bias
+
     def attend(self, scores, visible):
         scores = np.where(visible, scores / 8, -np.inf)
         scores = np.exp(scores - scores.max(-1, keepdims=True))
@@ -55,9 +63,7 @@ class WithNumPy:
 
 def perplexity(backend, weights, tokens):
     def normalise(x, name):
-        x = x - x.mean(-1, keepdims=True)
-        x /= np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5)
-        return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+        return backend.normalise(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
     def linear(x, name):
         return x @ weights[f"{name}.weight"] + weights[f"{name}.bias"]

@@ -47,6 +47,8 @@ from ._activations import (
     tanh,
     tanh_backward,
 )
+from ._cells import gru_cell, gru_cell_backward, lstm_cell, lstm_cell_backward
+from ._dropout import dropout, dropout_backward
 from ._entropy import softmax_entropy, softmax_entropy_backward
 from ._gated import (
     geglu,
@@ -94,6 +96,8 @@ __all__ = [
     "celu_backward",
     "cross_entropy",
     "cross_entropy_with_grad",
+    "dropout",
+    "dropout_backward",
     "elu",
     "elu_backward",
     "geglu",
@@ -107,6 +111,8 @@ __all__ = [
     "get_num_threads",
     "glu",
     "glu_backward",
+    "gru_cell",
+    "gru_cell_backward",
     "hardsigmoid",
     "hardsigmoid_backward",
     "hardswish",
@@ -126,6 +132,8 @@ __all__ = [
     "log_softmax_backward",
     "logsumexp",
     "logsumexp_backward",
+    "lstm_cell",
+    "lstm_cell_backward",
     "mish",
     "mish_backward",
     "prelu",

@@ -73,6 +73,7 @@ class Parameter(NamedTuple):
     domain: Domain = FINITE
     rounded: bool = False  # to the lead's dtype first, so that it can equal a stored item
     at_least: str = ""  # the name of an earlier parameter
+    exact: bool = False  # the kernel gets it as a float64 instead
 
 
 class Axis(Enum):

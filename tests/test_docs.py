@@ -57,7 +57,7 @@ def test_the_api_page_has_the_true_signatures():
         "".join(blocks(API, "text")),
         re.M | re.S,
     )
-    assert len(listed) == 19
+    assert len(listed) == 25
     for name, written in listed:
         signature = inspect.signature(getattr(fa, name))
         bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]

@@ -11,7 +11,8 @@ from .._engine.rows cimport walk_rows
 from .._kernels.interface cimport BOOLEAN, SIGNED, Format, Outcome, is_float, is_half
 from .call cimport UNREDUCED, Bound, Call, has_groups
 from .forms cimport (
-    ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Compiled, Form,
+    ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Compiled,
+    Form,
 )
 from .groups cimport arrange_groups, read_groups, walk_in_groups
 from .losses cimport weigh_rows

@@ -75,6 +75,7 @@ cdef struct Parameter:
     Domain domain
     bint rounded
     int at_least  # the place of another
+    bint exact
 
 
 cdef struct Form:

@@ -82,6 +82,7 @@ cdef int set_arguments(Form* form, description) except -1:
             form.parameters[form.parameter_count] = Parameter(
                 <PyObject*>argument, k, len(parameters), domain_of(argument.domain),
                 argument.rounded, parameters.index(argument.at_least) if argument.at_least else -1,
+                argument.exact,
             )
             form.parameter_count += 1
             parameters.append(argument.name)

@@ -41,7 +41,7 @@ cdef inline int read_parameter(Call* call, const Parameter* parameter) except -1
         value = other_number(<object>given, (<object>parameter.described).name)
     if parameter.rounded and is_float(stored) and call.lead.view.itemsize < call.kernel.itemsize:
         value = rounded(value, stored)
-    if call.format != FLOAT64:
+    if call.format != FLOAT64 and not parameter.exact:
         value = to_single(value)
     if not contains(&parameter.domain, value):
         refuse_value(call, <object>parameter.described, <object>given)

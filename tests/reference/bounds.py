@@ -14,6 +14,7 @@ SOFTMAX_ULP_PER_GAP = 4
 LOG_EPS = 4
 BINARY_TERM_ULP = 8
 NORM_EPS = 6
+DROPOUT_ULP = 2
 SUM_EPS = 16
 DIVERGENCE_EPS = 8
 SPARSEMAX_EPS = 8
@@ -69,6 +70,11 @@ def table():
         ),
         "a norm's `grad_x`, with g = grad * weight, u = 1 + abs(z) and the row's divisor s": (
             f"{NORM_EPS} eps (abs(g) + u mean(abs(g) u)) / s"
+        ),
+        "an item that `dropout` keeps": f"{DROPOUT_ULP} ULP",
+        "an LSTM or GRU cell, forward and backward": (
+            "the errors of its sigmoids, tanhs and their derivatives, carried through the formula, "
+            f"+ {PRODUCT_ULP} ULP per operation"
         ),
         "a sum: backward rows, losses and their gradients, `grad_weight`": (
             f"the terms' errors + {SUM_EPS} eps Σ abs(term)"
