@@ -204,6 +204,33 @@ def test_targets_as_tables_hold_them(frame):
         fa.cross_entropy(frame, kinds)
 
 
+def test_groups_go_with_the_rows(scores, frame):
+    numbers = [1, 0, 1]
+    groups = pd.Series(numbers, frame.index, dtype="Int64")
+    y = fa.softmax(frame, "index", groups=groups)
+    assert y.index.equals(frame.index)
+    assert_close(y, fa.softmax(frame.to_numpy(), 0, groups=numbers))
+    assert_close(fa.softmax(frame, 0, offsets=pd.Series([0, 1, 3]))[:1], np.ones((1, 2), "f4"))
+    with pytest.raises(ValueError, match="labels of groups"):
+        fa.softmax(frame, "index", groups=groups[::-1])
+
+    # A result for each group is numbered as the groups are.
+    expected = fa.logsumexp(frame.to_numpy(), 0, groups=numbers)
+    totals = fa.logsumexp(frame, "index", groups=groups)
+    pd.testing.assert_frame_equal(totals, pd.DataFrame(expected, columns=frame.columns))
+    options = {"axis": "photo", "groups": xr.DataArray(numbers, dims="photo")}
+    assert_close(
+        fa.softmax(scores, temperature=xr.DataArray([2, 3], dims="group"), **options),
+        fa.softmax(scores.data, 0, temperature=[[2], [3]], groups=numbers),
+    )
+    totals = fa.logsumexp(scores, **options)
+    assert set(totals.coords) == {"kind", "year"}
+    assert_close(
+        fa.logsumexp_backward(totals.rename(photo="group").T, x=scores, **options),
+        fa.logsumexp_backward(expected, x=scores.data, axis=0, groups=numbers),
+    )
+
+
 def test_one_slope_for_all(scores, frame):
     for x in (scores, frame):
         for weight in (0.25, [0.25], xr.DataArray(0.25)):

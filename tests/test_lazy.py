@@ -12,6 +12,7 @@ from helpers import HALVES, as_tuple, assert_same_bits, normal, with_oracle
 from named_calls import CASES, LAZY_CASES, SIZE, assert_close, for_each_case, one_of_each_kind
 from reference.errors import assert_within
 from reference.rows import Rows
+from reference.statistics import weighted_logsumexp
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -201,6 +202,31 @@ def test_split_rows_at_their_edges(chunks):
         check(backward, {"grad": grad, "y": function(x, where=where)}, chunks, temperature=2)
 
 
+@pytest.mark.parametrize("return_sign", [False, True])
+def test_signed_sums_over_split_rows(return_sign):
+    """Sums that are 0 or negative, in one chunk or in all, and sums that are not finite."""
+    x = np.zeros((8, 4), np.float32)
+    x[4, 0], x[5, [0, 3]], x[6, 3], x[7] = np.inf, np.inf, np.nan, -np.inf
+    b = np.array(
+        [[1, -1, 2, 3], [2, -2, 0, 0], [-2, 1, 4, 0], [-2, 1, -4, 0], *[[-1, 1, 1, 1]] * 4]
+    )
+    for chunks in [(8, 2), (3, 1)]:
+        check(fa.logsumexp, {"x": x, "b": b}, chunks, axis=1, return_sign=return_sign)
+        check(fa.logsumexp, {"x": x}, chunks, axis=1, return_sign=return_sign)
+        check(fa.logsumexp_backward, {"x": x, "b": b}, chunks, axis=1, grad=np.ones(8, "f4"))
+
+
+@with_oracle
+def test_sums_that_cancel_between_chunks_keep_the_stated_bound(dtype):
+    x, b = normal((50, 40), dtype, sigma=0.01) + 1e4, np.repeat([1, -1], 20)
+    log, sign = computed(
+        fa.logsumexp(da.from_array(x, 10), 1, b=b, return_sign=True, keepdims=True)
+    )
+    exact, exact_sign, _ = weighted_logsumexp(x, 1, b)
+    assert_within(log, *exact, dtype)
+    np.testing.assert_array_equal(sign, exact_sign)
+
+
 @with_oracle
 @pytest.mark.parametrize("axis", [0, 1, None])
 def test_split_rows_keep_the_stated_bounds(dtype, axis):
@@ -273,6 +299,8 @@ def test_scalars_integers_and_kept_axes():
     check(fa.cross_entropy, {"logits": x, "target": np.arange(4.0)[:, None]}, 3)
     check(fa.cross_entropy, {"logits": x[0], "target": np.array(2)}, 3, weight=np.arange(6))
     check(fa.cross_entropy, {"logits": x[0]}, 3, target=2, weight=np.arange(6))
+    check(fa.kl_div_with_grad, {"logits": x[0]}, 3, target_logits=x[1], sample_weight=2)
+    check(fa.swiglu, {"gate": x[0, 0, ...]}, (), value=2.0)
     for weight in (0.25, [0.25], np.arange(6)):
         check(fa.prelu_backward, {"grad": x, "x": x}, {0: 3, 1: (5, 1)}, weight=weight)
 
@@ -331,6 +359,8 @@ def test_bad_calls_fail_at_once():
         (TypeError, "where=", lambda: fa.softmax(lazy, bias=lazy > 0)),
         (TypeError, "masked", lambda: fa.relu(da.ma.masked_less(lazy, 0))),
         (TypeError, "masked", lambda: fa.relu(lazy, bias=np.ma.masked_less(x, 0))),
+        (ValueError, r"weight has shape \(\).*\(4, 6\)", lambda: fa.layer_norm(lazy, 2.0)),
+        (TypeError, "value is a lazy Delayed", lambda: fa.glu(gate=lazy, value=dask.delayed(x))),
         (TypeError, "csr_array", lambda: fa.relu(lazy, bias=sparse.csr_array(x))),
         (TypeError, "exactly one of", lambda: fa.relu_backward(lazy)),
         (TypeError, "exactly one of", lambda: fa.relu_backward(lazy, x=lazy, y=lazy)),

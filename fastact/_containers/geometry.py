@@ -9,6 +9,7 @@ from .._description import Axis, Description, Shape
 from .calls import Arguments, as_tuple
 
 Axes: TypeAlias = tuple[int, ...]
+BROADCASTS = (Shape.BROADCAST, Shape.ROW_BROADCAST)
 
 
 class Geometry(NamedTuple):

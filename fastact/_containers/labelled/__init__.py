@@ -32,7 +32,8 @@ def call(description: Description, arguments: Arguments) -> Any:
     plain = dict(arguments)
     if models and "axis" in plain:
         plain["axis"] = _axis_numbers(models[0][1], plain["axis"])
-    matcher = Matcher(geometry_of(description, plain))
+    grouped = any(plain.get(name) is not None for name in ("offsets", "groups"))
+    matcher = Matcher(geometry_of(description, plain), grouped)
     for each in operands:
         plain[each.name] = matcher.values(each, arguments[each.name])
     if is_labelled(offsets := plain.get("offsets")):

@@ -3,17 +3,15 @@
 from typing import Any
 
 from ..._description import Operand, Output, Shape
-from ..geometry import Geometry
+from ..geometry import BROADCASTS, Geometry
 from .libraries import Labels, library_of
-
-_BROADCASTS = (Shape.BROADCAST, Shape.ROW_BROADCAST)
 
 
 class Matcher:
     """Learns the labels from the operands, in the order in which it is shown them."""
 
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry = geometry
+    def __init__(self, geometry: Geometry, grouped: bool) -> None:
+        self._geometry, self._grouped = geometry, grouped
         # One more than the lead has: the last axis of a cell's gates is longer than its state's.
         self._labels = [Labels()] * (len(geometry.shape) + 1)
         self._sources = [""] * len(self._labels)
@@ -32,7 +30,7 @@ class Matcher:
                 self._agree(own[axis], each, operand.name)
         if axes != sorted(axes):
             values = values.transpose([axes.index(axis) for axis in sorted(axes)])
-        if operand.shape in _BROADCASTS:
+        if operand.shape in BROADCASTS:
             return values[tuple(slice(None) if a in axes else None for a in self._geometry.axes)]
         return values
 
@@ -65,6 +63,8 @@ class Matcher:
         named = [by_name.get(each.dim) for each in labels]
         # What is left of a row, such as a kept axis of length 1, may go by any name.
         nameless = [axis for axis in positions if names.get(axis) is None and axis not in named]
+        if self._grouped and operand.shape is Shape.ROW_BROADCAST and len(labels) < len(slots):
+            nameless += geometry.rows  # one number for each group
         axes = []
         for each, axis, position in zip(labels, named, positions, strict=True):
             if each.dim is None:
@@ -77,7 +77,7 @@ class Matcher:
                     )
                 axis = nameless.pop(0)
             axes.append(axis)
-        if operand.shape not in _BROADCASTS and not set(axes) >= set(spanned):
+        if operand.shape not in BROADCASTS and not set(axes) >= set(spanned):
             wanted = tuple(names[axis] or axis for axis in spanned)
             raise ValueError(f"{operand.name} must run along all of the axes {wanted}")
         return axes

@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from dask.base import is_dask_collection
 
-from ..._description import Description, Holds, Operand, Shape, Walk
+from ..._description import Description, Holds, Operand, Walk
 from ..calls import Arguments, results_of
-from ..geometry import Geometry, geometry_of, shape_of
+from ..geometry import BROADCASTS, Geometry, geometry_of, shape_of
 from ..kinds import is_dask
 from .lazy_call import LazyCall, Placed, Samples
 
@@ -32,21 +33,17 @@ def checked(description: Description, arguments: Arguments) -> tuple[LazyCall, S
     geometry = geometry_of(description, arguments)
     operands = sorted(description.operands, key=lambda each: each.name != description.lead)
     arrays = {
-        each.name: _placed(each, value, description, geometry)
+        each.name: _placed(each, arguments[each.name], description, geometry)
         for each in operands
-        # A number stays one, unless it is the lead, or an index that tiny rows may be short of.
-        if is_dask(value := arguments[each.name])
-        or shape_of(value)
-        or each is operands[0]
-        or each.otherwise
+        if not _suits_every_block(each, arguments[each.name])
     }
-    lists = [name for name in arrays if isinstance(arguments[name], (list, tuple))]
+    lists = [name for name in arrays if type(arguments[name]) in (list, tuple, int, float)]
     small = {name: _miniature(each) for name, each in arrays.items()}
     small |= {name: small[name].tolist() for name in lists}
     samples = results_of(description.function, {**arguments, **small})
 
     for name in lists:
-        if arrays[name].operand.holds is Holds.DATA:  # a list has no say in the dtype
+        if arrays[name].operand.holds is Holds.DATA:  # lists and numbers have no say in the dtype
             dtype = min((each.dtype for each in samples), key=lambda each: each.itemsize)
             with np.errstate(all="ignore"):
                 arrays[name] = arrays[name]._replace(array=arrays[name].array.astype(dtype))
@@ -54,10 +51,13 @@ def checked(description: Description, arguments: Arguments) -> tuple[LazyCall, S
     return LazyCall(description, geometry, arrays, options), samples
 
 
+def _suits_every_block(operand: Operand, value: Any) -> bool:
+    one_for_all = operand.scalar or operand.shape in BROADCASTS
+    return value is None or (one_for_all and not is_dask(value) and not shape_of(value))
+
+
 def _placed(operand: Operand, value: Any, description: Description, geometry: Geometry) -> Placed:
-    array = value if is_dask(value) else np.asanyarray(value)
-    if array.shape != shape_of(value):
-        raise TypeError(f"{operand.name} is a {type(value).__name__}, which is not a dense array")
+    array = value if is_dask(value) else _in_memory(operand.name, value)
     if operand.scalar and array.shape == (1,) and not geometry.spanned_by(operand.shape):
         return Placed(array, (len(geometry.shape),), operand)  # along none of the lead's axes
     for form in filter(None, (operand, operand.otherwise)):
@@ -70,10 +70,20 @@ def _placed(operand: Operand, value: Any, description: Description, geometry: Ge
     )
 
 
+def _in_memory(name: str, value: Any) -> Any:
+    kind = type(value).__name__
+    if is_dask_collection(value):
+        raise TypeError(f"{name} is a lazy {kind}: pass a Dask array, or compute it first")
+    array = np.asanyarray(value)
+    if array.shape != shape_of(value):
+        raise TypeError(f"{name} is a {kind}, not a dense array of numbers")
+    return array
+
+
 def _fits(operand: Operand, shape: tuple[Any, ...], geometry: Geometry) -> bool:
     axes = geometry.positions(operand.shape, len(shape))
     spanned = geometry.spanned_by(operand.shape)
-    broadcasts = operand.shape in (Shape.BROADCAST, Shape.ROW_BROADCAST)
+    broadcasts = operand.shape in BROADCASTS
     if len(axes) < len(shape):
         return False
     if not (broadcasts or set(axes) >= set(spanned) or (operand.scalar and not shape)):

@@ -11,13 +11,11 @@ import numpy as np
 
 import fastact
 
-from ..calls import results_of
 from ..geometry import Axes
-from .blocks import Function, finished, map_blocks, merge_blocks, sum_blocks
+from . import log_sums
+from .blocks import Function, finished, map_blocks, sum_blocks
 from .lazy_call import LazyCall, Samples
 from .shares import log_share, share, summaries
-
-_SIGNED = np.dtype([("log", float), ("sign", float)])
 
 
 def _rescaled(finish: Function, call: LazyCall, samples: Samples) -> list[Any]:
@@ -50,42 +48,6 @@ def _logsumexp_backward(own: Any, whole: Any, grad: Any, **arguments: Any) -> An
     gradient = fastact.logsumexp_backward(scaled, **arguments)
     np.copyto(gradient, np.nan, where=np.isnan(factor))  # as in a whole row, masked entries too
     return gradient
-
-
-def _logsumexp(call: LazyCall, samples: Samples) -> list[Any]:
-    """That of the blocks' own results, in float64."""
-    rows = call.geometry.rows
-    parts = map_blocks(_signed_part, call.computed_in(samples[0].dtype), _SIGNED, rows)
-    whole = merge_blocks(_signed_merge, parts, rows)
-    log = whole.map_blocks(_log, len(samples) == 2, meta=whole._meta["log"])
-    results = [log, whole.map_blocks(_sign, meta=log._meta)]
-    return [finished(r, call.geometry.others, s) for r, s in zip(results, samples, strict=False)]
-
-
-def _signed_part(**arguments: Any) -> Any:
-    signed = {"return_sign": True} if arguments.get("b") is not None else {}
-    return _signed(*results_of("logsumexp", {**arguments, "keepdims": True, **signed}))
-
-
-def _signed_merge(parts: Any, rows: Axes) -> Any:
-    signed = {"b": parts["sign"], "return_sign": True} if (parts["sign"] < 0).any() else {}
-    arguments = {"x": parts["log"], "axis": rows, "keepdims": True, **signed}
-    return _signed(*results_of("logsumexp", arguments))
-
-
-def _signed(log: Any, sign: Any = 1) -> Any:
-    part = np.empty(log.shape, _SIGNED)
-    part["log"], part["sign"] = log, np.where(sign < 0, -1, 1)
-    return part
-
-
-def _log(total: Any, with_sign: bool) -> Any:
-    return total["log"] if with_sign else np.where(total["sign"] < 0, np.nan, total["log"])
-
-
-def _sign(total: Any) -> Any:
-    log = total["log"]
-    return np.where(np.isnan(log), np.nan, np.where(log == -np.inf, 0, total["sign"]))
 
 
 def _from_y(terms: Function, finish: Function, call: LazyCall, samples: Samples) -> list[Any]:
@@ -123,7 +85,7 @@ def _tempered(gradient: Any, temperature: Any, y: Any, masked: float) -> Any:
 ACROSS_CHUNKS: dict[str, Callable[[LazyCall, Samples], list[Any]]] = {
     "softmax": partial(_rescaled, _softmax),
     "log_softmax": partial(_rescaled, _log_softmax),
-    "logsumexp": _logsumexp,
+    "logsumexp": log_sums.logsumexp,
     "softmax_backward": partial(_from_y, _softmax_sum, _softmax_backward),
     "log_softmax_backward": partial(_from_y, _log_softmax_sum, _log_softmax_backward),
     "logsumexp_backward": partial(_rescaled, _logsumexp_backward),
