@@ -18,12 +18,13 @@ if sysconfig.get_platform().endswith("x86_64"):
     ISAS |= {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]}
 
 FLAGS = ["-std=c++17", "-O2", "-g0", "-fvisibility=hidden", "-fno-math-errno", "-ffp-contract=off"]
+INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
 # GCC 12 warns of its own intrinsics, and of the parts of a cursor that a kernel does not use.
 KERNEL_FLAGS = [
     "-Wno-uninitialized",
     "-fno-trapping-math",
     "-fno-strict-aliasing",
-    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
+    INLINE,
 ]
 MACROS = [("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
@@ -68,7 +69,11 @@ def extensions() -> list[Extension]:
         for isa in ISAS
     ]
     others = [
-        extension(".".join(source.with_suffix("").parts), source, ["-O3", "-fno-plt"])
+        extension(
+            ".".join(source.with_suffix("").parts),
+            source,
+            ["-fno-plt", "-O2", "-fno-tree-vectorize", INLINE],
+        )
         for source in sorted(Path("fastact").glob("*/*.pyx"))
         if source.parent.name != "_kernels"
     ]

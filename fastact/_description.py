@@ -152,6 +152,7 @@ class Description(NamedTuple):
     walk: Walk = Walk.ITEMS
     flush: Flush = Flush.RESULTS
     scratch: bool = False  # between passes the kernel keeps a number in place of each lead item
+    pipelined: bool = False  # it can overlap its passes over neighbouring rows
     # An argument's name, and the form that takes the call if that argument is not None.
     variant: "tuple[str, Description] | None" = None
 

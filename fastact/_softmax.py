@@ -37,14 +37,16 @@ def _forward(name: str, *, scratch: bool) -> Function:
     temperature = TEMPERATURE._replace(domain=NONNEGATIVE)
     arguments = (_X, Axis.ROWS, temperature, BIAS, WHERE, *_UNEVEN, Option.OUT)
     return bind(
-        Description(name, name, arguments, walk=Walk.ROWS, flush=Flush.ALL, scratch=scratch)
+        Description(
+            name, name, arguments, walk=Walk.ROWS, flush=Flush.ALL, scratch=scratch, pipelined=True
+        )
     )
 
 
 def _backward(name: str, *, masked_y: float) -> Function:
     y = Operand("y", padding=masked_y)
     arguments = (GRAD, y, Axis.ROWS, TEMPERATURE, *_UNEVEN, Option.OUT)
-    return bind(Description(name, name, arguments, lead="y", walk=Walk.ROWS))
+    return bind(Description(name, name, arguments, lead="y", walk=Walk.ROWS, pipelined=True))
 
 
 _softmax = _forward("softmax", scratch=True)

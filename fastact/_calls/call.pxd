@@ -6,7 +6,8 @@ from cpython.ref cimport Py_XINCREF
 from .._engine.builds cimport Kernel
 from .._engine.floats cimport Flush
 from .._engine.plan cimport AxisSet, View
-from .._kernels.interface cimport Format, Settings
+from .._kernels.interface cimport Format, Settings, size_of
+from .formats cimport CONTIGUOUS, NumpyArray, PyArray_FLAGS, look_at
 from .forms cimport ABSENT, GROUPS, MAX_OPERANDS, MAX_OUTPUTS, OFFSETS, Form, Option, Role
 
 
@@ -23,8 +24,9 @@ cdef enum Reduction:
 # An operand that was given, or an output.
 cdef struct Bound:
     const Role* role
-    PyObject* array  # NULL for a Python number, which lies in `number`
+    PyObject* array  # NULL for one number, which lies in `number`
     View view
+    int flags  # NumPy's
     double number
     bint sets_dtype  # a float array or NumPy float does; integers, lists and numbers follow
     bint is_new  # an output that the caller did not give
@@ -53,6 +55,7 @@ cdef struct Call:
     const Py_ssize_t* shape
     AxisSet row_axes
     Format format  # of the result
+    Format lead_format  # the result's, if the lead only follows the others
     PyObject* dtype
     const Kernel* kernel
     Settings settings
@@ -71,6 +74,19 @@ cdef inline PyObject* own(Call* call, value) noexcept:
     call.owned_count += 1
     Py_XINCREF(<PyObject*>value)
     return <PyObject*>value
+
+
+cdef inline void hold_array(Bound* bound, PyObject* array) noexcept:
+    bound.array = array
+    bound.flags = PyArray_FLAGS(<NumpyArray*>array)
+    look_at(&bound.view, array)
+
+
+cdef inline void hold_number(Bound* bound, Format format) noexcept:
+    bound.array = NULL
+    bound.flags = CONTIGUOUS
+    bound.view.data, bound.view.ndim = <char*>&bound.number, 0
+    bound.view.format, bound.view.itemsize, bound.view.swapped = format, size_of(format), False
 
 
 cdef inline PyObject* option(const Call* call, Option which) noexcept:

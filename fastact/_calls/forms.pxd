@@ -87,16 +87,23 @@ cdef struct Form:
     Role outputs[MAX_OUTPUTS]
     Parameter parameters[4]
     int operand_count, output_count, placeable_count, parameter_count
+    int kernel_parameters  # the parameters, and the options that the kernel gets
     int lead  # among the operands
     int axis  # the argument's place
     AxisKind axis_kind
     int options[<int>OPTIONS]  # the arguments' places
     int option_places[<int>OPTIONS]  # among the kernel's parameters, for those that it gets
     unsigned refused  # a bit for each such argument
-    bint by_rows, indexed, scratch
+    bint has_checks  # of a mask, or of an operand's domain
+    bint by_rows, indexed, scratch, pipelined
     Flush flush
     int variant_argument
     const Form* variant
+
+
+cdef inline bint is_full(const Role* role) noexcept:
+    """Whether it has exactly the lead's shape."""
+    return role.shape == FULL and role.blocks == 1
 
 
 cdef inline bint contains(const Domain* domain, double value) noexcept:

@@ -47,6 +47,7 @@ cdef class Compiled:
         form.by_rows = description.walk is words.Walk.ROWS
         form.indexed = description.walk is words.Walk.INDEXED_ITEMS
         form.scratch, form.flush = description.scratch, description.flush.value
+        form.pipelined = description.pipelined
         set_arguments(form, description)
         for output in description.outputs:
             role = &form.outputs[form.output_count]
@@ -77,6 +78,7 @@ cdef int set_arguments(Form* form, description) except -1:
                 form.operands[count].otherwise = &form.alternatives[count]
             if argument.name == description.lead:
                 form.lead = count
+            form.has_checks |= argument.domain is not None or argument.holds is words.Holds.MASK
             form.operand_count += 1
         elif type(argument) is words.Parameter:
             form.parameters[form.parameter_count] = Parameter(
@@ -95,3 +97,4 @@ cdef int set_arguments(Form* form, description) except -1:
             if argument in KERNEL_OPTIONS:
                 form.option_places[<int>PLACES[argument]] = len(parameters)
                 parameters.append(argument.value)
+    form.kernel_parameters = len(parameters)

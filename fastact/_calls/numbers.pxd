@@ -1,4 +1,4 @@
-"""Python's own numbers, and what a parameter's size means for subnormals."""
+"""Single numbers, and what a parameter's size means for subnormals."""
 
 from cpython.object cimport PyObject
 from libc.float cimport FLT_MAX
@@ -15,14 +15,31 @@ cdef extern from "Python.h":
     long long PyLong_AsLongLongAndOverflow(PyObject*, int* overflow)
 
 
+cdef extern from "numpy/arrayobject.h":
+    """
+    #define IS_NUMPY(type, value) Py_IS_TYPE(value, &Py##type##ArrType_Type)
+    #define IS_FLOAT32(value) IS_NUMPY(Float, value)
+    #define IS_FLOAT64(value) IS_NUMPY(Double, value)
+    """
+    bint is_float32 "IS_FLOAT32"(PyObject*)
+    bint is_float64 "IS_FLOAT64"(PyObject*)
+    void PyArray_ScalarAsCtype(PyObject*, void*)
+
+
 cdef inline bint is_plain_number(PyObject* value) noexcept:
-    return PyFloat_CheckExact(value) or PyLong_CheckExact(value)
+    if PyFloat_CheckExact(value) or PyLong_CheckExact(value):
+        return True
+    return is_float32(value) or is_float64(value)
 
 
 cdef inline double plain_number(PyObject* value) noexcept:
     cdef int overflow
-    if PyFloat_CheckExact(value):
+    cdef float single
+    if PyFloat_CheckExact(value) or is_float64(value):
         return PyFloat_AsDouble(value)
+    if is_float32(value):
+        PyArray_ScalarAsCtype(value, &single)
+        return single
     cdef long long whole = PyLong_AsLongLongAndOverflow(value, &overflow)
     return huge_number(<object>value) if overflow else whole
 

@@ -10,12 +10,12 @@ from .._engine.floats cimport FLUSH_RESULTS
 from .._kernels.interface cimport (
     BFLOAT16, BOOLEAN, FLOAT16, FLOAT32, FLOAT64, UNSUPPORTED, Format, is_float, is_half,
 )
-from .call cimport HAS_CONTAINER, Bound, name_of, own
+from .call cimport HAS_CONTAINER, Bound, hold_array, hold_number, name_of, own
 from .formats cimport (
-    NumpyArray, PyArray_DESCR, format_of, is_exact_array, look_at, rounded, size_of_view,
+    NumpyArray, PyArray_DESCR, format_of, is_exact_array, rounded, size_of_view,
 )
 from .forms cimport ADDENDS, DATA, MASK, Form, Role
-from .numbers cimport is_plain_number, plain_number, to_single
+from .numbers cimport is_float32, is_float64, is_plain_number, plain_number, to_single
 
 cnp.import_array()
 
@@ -73,9 +73,8 @@ cdef int read_other(Call* call, Bound* bound, value) except -1:
         raise TypeError(missing or f"{name_of(bound)} must be an array, not None")
     if is_container(value):
         return HAS_CONTAINER
-    bound.array = own(call, as_array(value, name_of(bound)))
+    hold_array(bound, own(call, as_array(value, name_of(bound))))
     bound.sets_dtype = not isinstance(value, (float, list, tuple)) or hasattr(value, "dtype")
-    look_at(&bound.view, bound.array)
     return 0
 
 
@@ -98,15 +97,13 @@ MASK_ADVICE = (
 
 cdef inline int read_operand(Call* call, Bound* bound, PyObject* value) except -1:
     cdef const Role* role = bound.role
-    bound.sets_dtype = False
     if is_exact_array(value):
-        bound.array, bound.sets_dtype = value, True
-        look_at(&bound.view, value)
+        hold_array(bound, value)
+        bound.sets_dtype = True
     elif role.holds != MASK and role.otherwise == NULL and is_plain_number(value):
-        bound.array = NULL
+        hold_number(bound, FLOAT32 if is_float32(value) else FLOAT64)
         bound.number = plain_number(value)
-        bound.view.ndim, bound.view.format, bound.view.swapped = 0, FLOAT64, False
-        bound.view.data, bound.view.itemsize = <char*>&bound.number, 8
+        bound.sets_dtype = is_float32(value) or is_float64(value)
     elif read_other(call, bound, <object>value):
         return HAS_CONTAINER
     cdef Format format = bound.view.format
@@ -121,24 +118,28 @@ cdef inline int read_operand(Call* call, Bound* bound, PyObject* value) except -
 cdef inline void promote(Call* call, const Bound* bound) noexcept:
     cdef Format own_format = bound.view.format
     if call.format == UNSUPPORTED or own_format < call.format and not is_half(own_format):
-        call.format, call.dtype = own_format, <PyObject*>PyArray_DESCR(<NumpyArray*>bound.array)
+        call.format = own_format
+        if own_format == BFLOAT16:
+            call.dtype = <PyObject*>PyArray_DESCR(<NumpyArray*>bound.array)
     elif own_format != call.format and is_half(call.format):
         call.format = FLOAT32  # neither 16-bit format holds the other
 
 
-cdef int follow_dtype(Call* call, Bound* bound) except -1:
-    """Python's floats are rounded here, once. Staging converts the items of real arrays."""
+cdef inline void store_number(const Call* call, Bound* bound) noexcept:
+    """In the kernel's precision. Data is rounded like the data that it follows."""
     cdef float single
-    if bound.array == NULL:
+    hold_number(bound, FLOAT64 if call.format == FLOAT64 else FLOAT32)
+    if call.format != FLOAT64:
         if is_half(call.format) and bound.role.holds == DATA:
             bound.number = rounded(bound.number, call.format)
         single = to_single(bound.number)
         memcpy(&bound.number, &single, 4)
-        bound.view.format, bound.view.itemsize = FLOAT32, 4
-    elif call.format == FLOAT16 and bound.role.holds == DATA and bound.view.format == FLOAT64:
-        with np.errstate(all="ignore"):
-            bound.array = own(call, (<object>bound.array).astype(float16))
-        look_at(&bound.view, bound.array)
+
+
+cdef int round_list(Call* call, Bound* bound) except -1:
+    """Staging would round its float64 twice, by way of float32."""
+    with np.errstate(all="ignore"):
+        hold_array(bound, own(call, (<object>bound.array).astype(float16)))
 
 
 cdef int read_operands(Call* call) except -1:
@@ -167,16 +168,19 @@ cdef int read_operands(Call* call) except -1:
             call.flush = min(call.flush, FLUSH_RESULTS)
         call.operand_count += 1
 
+    call.kernel = &form.single
     if call.format == UNSUPPORTED or call.format == FLOAT64:
         call.format, call.dtype = FLOAT64, <PyObject*>float64
         call.kernel = &form.double_
-        return 0
-    call.kernel = &form.single
-    if call.format != BFLOAT16:
+    elif call.format != BFLOAT16:
         call.dtype = <PyObject*>float32 if call.format == FLOAT32 else <PyObject*>float16
     elif not cnp.PyArray_ISNBO((<cnp.dtype>call.dtype).byteorder):
         call.dtype = own(call, (<object>call.dtype).newbyteorder("="))
+    call.lead_format = call.lead.view.format if call.lead.sets_dtype else call.format
     for k in range(call.operand_count):
-        if not call.operands[k].sets_dtype:
-            follow_dtype(call, &call.operands[k])
+        bound = &call.operands[k]
+        if bound.array == NULL:
+            store_number(call, bound)
+        elif call.format == FLOAT16 and bound.role.holds == DATA and bound.view.format == FLOAT64:
+            round_list(call, bound)
     return 0

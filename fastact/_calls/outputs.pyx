@@ -8,11 +8,11 @@ from cpython.ref cimport Py_XINCREF
 
 from .._engine.plan cimport MAX_AXES, View
 from .._kernels.interface cimport FLOAT32, FLOAT64, is_half
-from .call cimport HAS_CONTAINER, UNREDUCED, Bound, option, own
+from .call cimport HAS_CONTAINER, UNREDUCED, Bound, hold_array, hold_number, option, own
 from .formats cimport (
-    NumpyArray, PyArray_DESCR, PyArray_FLAGS, has_shape, is_exact_array, look_at, shape_tuple,
+    NumpyArray, PyArray_DESCR, has_shape, is_exact_array, shape_tuple,
 )
-from .forms cimport ABSENT, CHANNELS, FULL, KEEPDIMS, OUT, PER_ROW, RETURN_SIGN, Role
+from .forms cimport ABSENT, CHANNELS, FULL, KEEPDIMS, OUT, PER_ROW, RETURN_SIGN, Role, is_full
 from .numbers cimport to_single
 from .operands cimport is_container
 from .overlap cimport overlap, overlaps_itself
@@ -59,6 +59,9 @@ cdef inline int allocate(Call* call, Bound* output, bint keepdims) except -1:
     cdef Py_ssize_t shape[MAX_AXES]
     cdef PyObject* dtype = call.dtype
     cdef cnp.NPY_ORDER order
+    if call.ndim == 0 and not is_half(call.format):
+        hold_number(output, call.format)
+        return 0
     if output.role.wide and is_half(call.format):
         dtype = <PyObject*>float32
     Py_XINCREF(dtype)
@@ -72,15 +75,24 @@ cdef inline int allocate(Call* call, Bound* output, bint keepdims) except -1:
         )
     call.owned[call.owned_count] = output.array
     call.owned_count += 1
-    look_at(&output.view, output.array)
+    hold_array(output, output.array)
 
 
 cdef str out_name(const Call* call, int index):
     return f"out[{index}]" if call.form.placeable_count > 1 else "out"
 
 
-cdef inline int accept(Call* call, Bound* output, int index, bint keepdims) except -1:
+cdef int require_shape(const Call* call, const Bound* output, int index, bint keepdims) except -1:
     cdef Py_ssize_t shape[MAX_AXES]
+    cdef int ndim = shape_of(shape, call, output.role, keepdims)
+    if not has_shape(&output.view, shape, ndim):
+        raise ValueError(
+            f"{out_name(call, index)} has shape {(<object>output.array).shape}, "
+            f"but the result has shape {shape_tuple(shape, ndim)}"
+        )
+
+
+cdef inline int accept(Call* call, Bound* output, int index, bint keepdims) except -1:
     cdef View* view = &output.view
     if not is_exact_array(output.array):
         out = <object>output.array
@@ -91,23 +103,18 @@ cdef inline int accept(Call* call, Bound* output, int index, bint keepdims) exce
                 f"{out_name(call, index)} must be a NumPy array without a mask, "
                 f"not {type(out).__name__}"
             )
-    look_at(view, output.array)
+    hold_array(output, output.array)
     if view.format != call.format and not (view.format == FLOAT32 and is_half(call.format)):
         raise TypeError(
             f"{out_name(call, index)} has dtype {(<object>output.array).dtype}, "
             f"but the result has dtype {<object>call.dtype}"
         )
-    cdef int flags = PyArray_FLAGS(<NumpyArray*>output.array)
-    if not flags & cnp.NPY_ARRAY_WRITEABLE:
+    if not output.flags & cnp.NPY_ARRAY_WRITEABLE:
         raise ValueError(f"{out_name(call, index)} is read-only")
-    if not flags & cnp.NPY_ARRAY_C_CONTIGUOUS and overlaps_itself(output):
+    if not output.flags & cnp.NPY_ARRAY_C_CONTIGUOUS and overlaps_itself(output):
         raise ValueError(f"{out_name(call, index)} overlaps itself: some items may share memory")
-    cdef int ndim = shape_of(shape, call, output.role, keepdims)
-    if not has_shape(view, shape, ndim):
-        raise ValueError(
-            f"{out_name(call, index)} has shape {shape_tuple(view.shape, view.ndim)}, "
-            f"but the result has shape {shape_tuple(shape, ndim)}"
-        )
+    if not (is_full(output.role) and has_shape(view, call.shape, call.ndim)):
+        require_shape(call, output, index, keepdims)
     cdef Bound* earlier = call.outputs
     while earlier != output:
         if not earlier.is_new and overlap(earlier, output):
@@ -153,7 +160,9 @@ cdef int place_outputs(Call* call) except -1:
     return 0
 
 
-cdef inline object result_of(const Bound* output):
+cdef inline object result_of(const Call* call, const Bound* output):
+    if output.array == NULL:
+        return new_scalar(output.view.data, <cnp.PyArray_Descr*>call.dtype, NULL)
     if output.is_new and output.view.ndim == 0:
         return new_scalar(output.view.data, PyArray_DESCR(<NumpyArray*>output.array), output.array)
     return <object>output.array
@@ -164,8 +173,8 @@ cdef object results(const Call* call, double total):
     cdef float single
     cdef int k
     if call.reduction == UNREDUCED and call.output_count == 1:
-        return result_of(call.outputs)
-    arrays = [result_of(&call.outputs[k]) for k in range(call.output_count)]
+        return result_of(call, call.outputs)
+    arrays = [result_of(call, &call.outputs[k]) for k in range(call.output_count)]
     if call.reduction == UNREDUCED:
         return tuple(arrays)
     if call.format == FLOAT64:

@@ -6,8 +6,8 @@ cimport numpy as cnp
 from libc.stdint cimport intptr_t
 
 from .._engine.plan cimport View
-from .call cimport own
-from .formats cimport has_shape, look_at, size_of_view
+from .call cimport hold_array, own
+from .formats cimport has_shape, size_of_view
 from .forms cimport BROADCAST, FULL
 
 cnp.import_array()
@@ -74,9 +74,13 @@ cdef bint side_by_side(const View* a, const View* b) noexcept:
     return a.strides[last] == b.strides[last] == a.itemsize
 
 
+cdef inline bint are_far_apart(const View* a, const View* b) noexcept:
+    cdef Extent first = extent_of(a), second = extent_of(b)
+    return first.high <= second.low or second.high <= first.low
+
+
 cdef bint overlap(const Bound* a, const Bound* b) except -1:
-    cdef Extent first = extent_of(&a.view), second = extent_of(&b.view)
-    if first.high <= second.low or second.high <= first.low or side_by_side(&a.view, &b.view):
+    if are_far_apart(&a.view, &b.view) or side_by_side(&a.view, &b.view):
         return False
     if size_of_view(&a.view) == 0 or size_of_view(&b.view) == 0:
         return False
@@ -100,8 +104,7 @@ cdef int copy_operand(Call* call, Bound* operand) except -1:
     """Broadcast axes are not expanded: a plan repeats an axis of length 1."""
     array = <object>operand.array
     distinct = tuple([slice(None if stride else 1) for stride in array.strides])
-    operand.array = own(call, array[(*distinct, ...)].copy(order="K"))
-    look_at(&operand.view, operand.array)
+    hold_array(operand, own(call, array[(*distinct, ...)].copy(order="K")))
 
 
 cdef int protect_inputs(Call* call) except -1:
@@ -112,7 +115,7 @@ cdef int protect_inputs(Call* call) except -1:
         output = &call.outputs[k]
         for other in range(0 if output.is_new else call.operand_count):
             operand = &call.operands[other]
-            if operand.array == NULL:
+            if are_far_apart(&operand.view, &output.view):
                 continue
             if are_twins(operand, output):
                 call.overwrites_input = True

@@ -2,20 +2,21 @@
 
 import operator
 
+cimport numpy as cnp
 from cpython.object cimport PyObject
 
 from .._engine.floats cimport FLUSH_RESULTS
-from .._kernels.interface cimport FLOAT64, Format, Number, is_float
+from .._kernels.interface cimport FLOAT64, Format, Number
 from .call cimport MEAN, SUM, UNREDUCED, option
 from .formats cimport rounded
 from .forms cimport ABSENT, REDUCTION, SEED, Form, Parameter, contains
 from .numbers cimport allow_for_factor, is_plain_number, plain_number, to_single
 from .operands cimport as_array
 
+cnp.import_array()
+
 
 cdef double other_number(value, str name) except? -1:
-    if isinstance(value, float):
-        return value
     array = as_array(value, name)
     if array.ndim:
         raise ValueError(f"{name} must be one number, but has shape {array.shape}")
@@ -33,13 +34,13 @@ cdef int refuse_value(const Call* call, described, value) except -1:
 
 cdef inline int read_parameter(Call* call, const Parameter* parameter) except -1:
     cdef PyObject* given = call.arguments[parameter.argument]
-    cdef Format stored = call.lead.view.format
+    cdef Format stored = call.lead_format
     cdef double value
     if is_plain_number(given):
         value = plain_number(given)
     else:
         value = other_number(<object>given, (<object>parameter.described).name)
-    if parameter.rounded and is_float(stored) and call.lead.view.itemsize < call.kernel.itemsize:
+    if parameter.rounded and stored != FLOAT64:
         value = rounded(value, stored)
     if call.format != FLOAT64 and not parameter.exact:
         value = to_single(value)

@@ -8,7 +8,7 @@ from .._engine.plan cimport MAX_AXES, View, first_axes
 from .call cimport Bound, name_of, rows_along_axis
 from .formats cimport has_shape, shape_tuple, size_of_view
 from .forms cimport (
-    ABSENT, BROADCAST, CHANNELS, FULL, PER_COLUMN, PER_ROW, ROW_BROADCAST, ROWS,
+    ABSENT, BROADCAST, CHANNELS, PER_COLUMN, PER_ROW, ROW_BROADCAST, ROWS, is_full,
 )
 from .groups cimport fit_groups
 
@@ -78,13 +78,6 @@ cdef inline AxisSet read_axis(const Call* call, PyObject* axis) except? 0:
     return every & ~as_class_axis(axis, call.ndim, "slopes")
 
 
-cdef AxisSet missing_axes(const Call* call, const Role* role, bint keepdims) noexcept:
-    if role.shape == PER_COLUMN:
-        return ~call.row_axes
-    keepdims |= call.grouping.indices != NULL
-    return call.row_axes if role.shape == PER_ROW and not keepdims else 0
-
-
 cdef int shape_of(Py_ssize_t* shape, const Call* call, const Role* role, bint keepdims) noexcept:
     """Fills in the shape of an array that does not broadcast, and returns its length."""
     cdef AxisSet missing = missing_axes(call, role, keepdims)
@@ -118,7 +111,7 @@ cdef inline bint fits(const Call* call, Bound* bound) noexcept:
     cdef const Role* role = bound.role
     cdef View* view = &bound.view
     cdef Py_ssize_t shape[MAX_AXES]
-    if role.shape == FULL and role.blocks == 1 and has_shape(view, call.shape, call.ndim):
+    if is_full(role) and has_shape(view, call.shape, call.ndim):
         view.missing = 0
         return True
     if role.shape == BROADCAST or role.shape == ROW_BROADCAST:

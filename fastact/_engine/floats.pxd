@@ -14,6 +14,8 @@ cdef extern from "<simd/state.h>" nogil:
     ctypedef struct FloatState:
         uint64_t control
 
+    const bint CAN_FLUSH
+
     # Rounds to nearest with no traps, whatever the caller had set.
     FloatState enter_kernels(Flush)
     void leave_kernels(FloatState)

@@ -175,6 +175,7 @@ cdef void start_panel(const GroupWalk* walk, Panel* panel, const Stage* stage) n
     start_tile(tile, plan)
     tile.across, tile.lost_scratch, tile.start = True, False, 0
     panel.through_segments = NULL
+    panel.pipelined = False
     tile.streams[<int>SCRATCH] = Stream(
         stage.scratch, plan.kernel.lanes * plan.kernel.itemsize, 0, real_format(plan), False
     )

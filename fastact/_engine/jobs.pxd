@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from .._kernels.interface cimport SCRATCH, Outcome, Tile, add_exactly
 from .._threads.team cimport Team
+from .floats cimport CAN_FLUSH, FLUSH_NOTHING
 from .plan cimport Plan
 from .staging cimport Stage
 
@@ -47,6 +48,7 @@ cdef inline int64_t work_of(const Plan* plan, Py_ssize_t items) noexcept:
 
 cdef inline void start_tile(Tile* tile, const Plan* plan) noexcept nogil:
     tile.settings = plan.settings
+    tile.settings.flushes = CAN_FLUSH and plan.flush != FLUSH_NOTHING
     tile.present = plan.streams | plan.scratch << SCRATCH
 
 

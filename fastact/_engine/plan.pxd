@@ -61,6 +61,7 @@ cdef struct Plan:
     Flush flush
     bint indexed  # the kernel needs the items' indices in C order
     bint scratch  # it needs SCRATCH
+    bint pipelined  # it can take the passes over neighbouring rows in one loop
     bint sums  # it returns a total
     unsigned streams  # a bit for each that an array feeds
     int count
@@ -110,7 +111,7 @@ cdef inline void start_plan(
     """The settings' parameters and domain are left to the caller."""
     plan.kernel = kernel[0]
     plan.settings.prefetch = plan.settings.bypass_cache = False
-    plan.indexed = plan.scratch = plan.sums = False
+    plan.indexed = plan.scratch = plan.pipelined = plan.sums = False
     plan.out_is_new = plan.out_is_lead = plan.out_is_other_input = False
     plan.streams = plan.count = plan.lead = 0
     plan.out = -1

@@ -8,7 +8,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from .._kernels.interface cimport (
-    MAX_TOTALS_BYTES, SCRATCH, Carry, Panel, Request, RowKernel, Stream, Tile, size_of,
+    MAX_TOTALS_BYTES, SCRATCH, Carry, Panel, Request, RowKernel, Stream, Tile, is_half, size_of,
 )
 from .._threads.team cimport share_out
 from .caching cimport choose_stores, prefetch_panels
@@ -18,8 +18,8 @@ from .column_sums cimport (
 )
 from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_tile
 from .plan cimport (
-    ONCE_PER_PANEL, SUMMED, WRITTEN, Axes, is_adjacent, merge_axes, pace, real_format, runs_of,
-    sort_axes,
+    ONCE_PER_PANEL, SUMMED, WRITTEN, Array, Axes, is_adjacent, merge_axes, pace, real_format,
+    runs_of, sort_axes,
 )
 from .staging cimport (
     ALIGNMENT, TILE_BYTES, Span, Stage, Window, aligned, present, write_back,
@@ -35,15 +35,17 @@ cdef enum:
     SHORT_ROW_BYTES = 128  # up to here, transposing costs less than reducing across lanes
     ROW_TILES = 4  # the longest row that is not cut into segments
     MAX_RANGES = 64  # of segments, within which totals are added up, and which threads can take
+    PIPELINE_ROWS = 4  # the fewest that keep a pipeline busy for half of its turns
     USUAL_PASSES = 3  # a team that shares a panel starts anew for each
 
 
 cdef struct RowWalk:
     Job job
     unsigned full_arrays, per_row_arrays
-    bint across
+    bint across, pipelined
     bint scratch_in_out  # between the passes over a long row, the output serves as scratch
     Py_ssize_t piece_rows  # more than the lanes, if several panels are staged together
+    Py_ssize_t run, run_pieces  # no piece crosses from one run of rows to the next
     Py_ssize_t segment_length, segments, ranges
     char* shared_totals  # one for each range, if threads share a panel
     ColumnSums columns
@@ -80,6 +82,8 @@ cdef inline unsigned open_segment(
     if visit.column_sums != NULL:
         present_sums(tile, &walk.columns, plan, visit.column_sums)
     cdef Py_ssize_t pitch = plan.kernel.lanes if walk.across else padded(tile.length)
+    if walk.pipelined:
+        pitch = 0
     if walk.scratch_in_out:
         tile.streams[<int>SCRATCH] = tile.streams[plan.arrays[plan.out].stream]
     elif plan.scratch:
@@ -161,14 +165,17 @@ cdef Outcome run_panels(const Plan* plan, Panel* panel) noexcept nogil:
 cdef Outcome visit_rows(Job* job, Stage* stage, Py_ssize_t piece, char* column_sums) noexcept nogil:
     cdef RowWalk* walk = <RowWalk*>job
     cdef const Plan* plan = job.plan
-    cdef Py_ssize_t first = piece * walk.piece_rows
+    cdef Py_ssize_t outer = piece // walk.run_pieces if piece >= walk.run_pieces else 0
+    cdef Py_ssize_t first = (piece - outer * walk.run_pieces) * walk.piece_rows
     cdef Visit visit
     cdef Tile* tile = &visit.panel.tile
     visit.walk = walk
     visit.stage = stage
     visit.column_sums = column_sums
-    visit.rows = Span(&plan.others, first, min(walk.piece_rows, plan.others.size - first))
+    visit.rows = Span(&plan.others, outer * walk.run + first, walk.run - first)
+    visit.rows.count = min(visit.rows.count, walk.piece_rows)
     visit.panel.rows, visit.panel.row_length = visit.rows.count, plan.within.size
+    visit.panel.pipelined = walk.pipelined
     visit.panel.through_segments = NULL
     if walk.segments > 1:
         visit.panel.through_segments = through_segments
@@ -235,7 +242,8 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
     cdef Py_ssize_t run = plan.others.axis.size, panels
     cdef bint interleaved = pace(plan.others.axis, plan.lead) < pace(plan.within.axis, plan.lead)
     cdef bint brief = length <= SHORT_ROW_BYTES // plan.kernel.itemsize
-    walk.across = 4 * rows >= lanes and (interleaved or brief)
+    # How many short rows there are must not change their bits.
+    walk.across = brief or interleaved and 4 * rows >= lanes
     if walk.across:
         panels = max(room // lanes // length - 1, 0) | 1  # odd, to use all cache sets
         if interleaved and run % lanes == 0 and run < panels * lanes:
@@ -254,6 +262,35 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
         walk.segment_length = room if length > ROW_TILES * room else padded(length)
     walk.segments = runs_of(length, walk.segment_length)
     walk.ranges = min(walk.segments, <Py_ssize_t>MAX_RANGES)
+
+
+cdef inline bint can_pipeline(const RowWalk* walk, const Plan* plan) noexcept nogil:
+    """It takes whole rows, in the kernel's precision and where they lie."""
+    cdef const Array* array
+    cdef int place
+    if walk.across or walk.segments > 1 or plan.others.axis.size < PIPELINE_ROWS:
+        return False
+    for place in range(plan.count):
+        array = &plan.arrays[place]
+        if walk.full_arrays >> place & 1 and (
+            is_half(array.seen) or not is_adjacent(plan, plan.within.axis, place)
+        ):
+            return False
+    return plan.pipelined and plan.within.count == 1
+
+
+cdef inline Py_ssize_t count_pieces(RowWalk* walk, const Plan* plan, int threads) noexcept nogil:
+    """A pipeline gets as many rows as a panel can have, if that leaves pieces for all threads."""
+    cdef Py_ssize_t most, wanted = 1 if threads == 1 else 4 * threads
+    walk.run = plan.others.size
+    if walk.pipelined:
+        if plan.sums:  # whose order must not depend on the threads
+            wanted = 16
+        most = max(plan.others.size // wanted, <Py_ssize_t>PIPELINE_ROWS)
+        walk.run = plan.others.axis.size
+        walk.piece_rows = runs_of(walk.run, runs_of(walk.run, min(most, plan.kernel.lanes)))
+    walk.run_pieces = runs_of(walk.run, walk.piece_rows)
+    return walk.run_pieces * runs_of(plan.others.size, walk.run)
 
 
 cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
@@ -288,7 +325,8 @@ cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
     )
     if out_is_direct and not walk.across and not walk.scratch_in_out:
         choose_stores(plan, fastest.axis, size)
-    prefetch_panels(plan, plan.others.axis, walk.piece_rows, size)
+    walk.pipelined = can_pipeline(walk, plan)
+    prefetch_panels(plan, plan.others.axis, 2 if walk.pipelined else walk.piece_rows, size)
     return size
 
 
@@ -306,7 +344,7 @@ cdef void walk_rows_alone(
         return
     walk.job.plan = plan
     walk.shared_totals = NULL
-    cdef Py_ssize_t piece, pieces = runs_of(plan.others.size, walk.piece_rows)
+    cdef Py_ssize_t piece, pieces = count_pieces(&walk, plan, shares)
     for piece in range(pieces * share // shares, pieces * (share + 1) // shares):
         visit_panel(&walk.job, stage, piece)
 
@@ -320,8 +358,8 @@ cdef Outcome walk_rows(Plan* plan) except *:
         return Outcome(0, False)
     start_job(job, plan, size)
     job.visit = visit_panel
-    job.pieces = runs_of(plan.others.size, walk.piece_rows)
-    job.staged_items = walk.segment_length * walk.piece_rows
+    job.pieces = count_pieces(&walk, plan, job.team.size)
+    job.staged_items = walk.segment_length * (1 if walk.pipelined else walk.piece_rows)
     walk.shared_totals = walk.columns.room = NULL
     try:
         if walk.columns.arrays:

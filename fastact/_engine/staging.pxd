@@ -1,8 +1,12 @@
 from .._kernels.interface cimport (
-    BFLOAT16, BFLOAT16_LOOP, FLOAT16, FLOAT16_LOOP, GENERAL_LOOP, MAX_STREAMS, NATIVE_LOOP, Loop,
-    Tile, is_float,
+    BFLOAT16, BFLOAT16_LOOP, FLOAT16, FLOAT16_LOOP, GENERAL_LOOP, MAX_STREAMS, NATIVE_LOOP,
+    UNSUPPORTED, Format, Loop, Tile, is_float,
 )
-from .plan cimport Axes, Plan, real_format
+from .plan cimport Axes, Plan
+
+
+cdef extern from * nogil:
+    int __builtin_ctz(unsigned)
 
 
 cdef enum:
@@ -41,15 +45,18 @@ cdef inline char* aligned(char* address) noexcept nogil:
     return address + -<size_t>address % <size_t>ALIGNMENT
 
 
+cdef inline Loop uniform_loop(Format format) noexcept nogil:
+    """For streams that all have this format, which the kernel can read."""
+    if format == FLOAT16:
+        return FLOAT16_LOOP
+    return BFLOAT16_LOOP if format == BFLOAT16 else NATIVE_LOOP
+
+
 cdef inline Loop choose_loop(const Plan* plan, unsigned formats) noexcept nogil:
     """`formats` has a bit for that of each stream of floats that the loop steps through."""
-    if plan.settings.bypass_cache:
+    if plan.settings.bypass_cache or formats & formats - 1:
         return GENERAL_LOOP
-    if formats == 1 << FLOAT16:
-        return FLOAT16_LOOP
-    if formats == 1 << BFLOAT16:
-        return BFLOAT16_LOOP
-    return NATIVE_LOOP if formats == 1u << real_format(plan) else GENERAL_LOOP
+    return uniform_loop(<Format>__builtin_ctz(formats | 1 << UNSUPPORTED))
 
 
 cdef inline unsigned format_bit(const Tile* tile, int stream) noexcept nogil:

@@ -60,12 +60,14 @@ cdef struct Run:
 
 
 cdef inline Run first_run(Span span, int place) noexcept nogil:
-    if span.axes == NULL:
-        return Run(0, span.count, 0, 1, 0)
+    cdef Py_ssize_t stride = span.axes.axis.strides[place] if span.axes != NULL else 0
+    cdef Run run = Run(span.start * stride, span.count, stride, 1, 0)
+    return run if span.axes == NULL or span.axes.count == 1 else cut_short(run, span, place)
+
+
+cdef Run cut_short(Run run, Span span, int place) noexcept nogil:
+    """For a span of several axes."""
     cdef const Axis* axis = span.axes.axis
-    cdef Run run = Run(span.start * axis.strides[place], span.count, axis.strides[place], 1, 0)
-    if span.axes.count == 1:
-        return run
     # The fastest axes may be as one for this array, though not for all.
     cdef Py_ssize_t size = axis[0].size
     cdef int k = 1

@@ -5,7 +5,8 @@ and whatever the step leaves unused in the cursor compiles to nothing.
 """
 
 from .interface cimport (
-    BFLOAT16, BFLOAT16_LOOP, FLOAT16, FLOAT16_LOOP, GENERAL_LOOP, NATIVE_LOOP, Loop, Tile,
+    BFLOAT16, BFLOAT16_LOOP, FLOAT16, FLOAT16_LOOP, GENERAL_LOOP, NATIVE_LOOP, OPTIONS_LOOP, Loop,
+    Tile,
 )
 from .sums cimport SUMS, Accumulators, carry, clear
 from .vector cimport (
@@ -29,12 +30,13 @@ cdef struct Cursor:
     Accumulators running
     Py_ssize_t line, offset
     # Constants, which a kernel may set after `begin`:
-    unsigned rare  # a bit for each optional stream that only the general loop looks for
+    unsigned rare  # a bit for each optional stream that the quickest loops do not look for
     bint has_half_loops  # if not, 16-bit floats take the general loop, and the build is quicker
     # Constant in each copy of a step that the loop makes:
     Py_ssize_t count  # lanes in use
     Loop loop
     bint across
+    bint ordinary_rows  # their largest scores are known to be finite
 
 
 ctypedef void (*Step)(Cursor*) noexcept nogil
@@ -45,19 +47,23 @@ cdef inline void begin(Cursor* at, const Tile* tile, const void* state) noexcept
     at.state = state
     at.rare = 0
     at.has_half_loops = BITS == 32
-    at.across = False
+    at.across = at.ordinary_rows = False
     at.running.strays = Vec(0)
     clear(&at.running)
 
 
+cdef inline bint sees_options(const Cursor* at) noexcept nogil:
+    return at.loop == GENERAL_LOOP or at.loop == OPTIONS_LOOP
+
+
 cdef inline bint has(const Cursor* at, int stream) noexcept nogil:
-    return (at.loop == GENERAL_LOOP or not at.rare >> stream & 1) and at.tile.present >> stream & 1
+    return (sees_options(at) or not at.rare >> stream & 1) and at.tile.present >> stream & 1
 
 
 cdef inline bint holds_halves(const Cursor* at, int stream) noexcept nogil:
     if at.loop == GENERAL_LOOP:
         return BITS == 32 and at.tile.streams[stream].format >= FLOAT16
-    return at.loop != NATIVE_LOOP
+    return at.loop == FLOAT16_LOOP or at.loop == BFLOAT16_LOOP
 
 
 cdef inline bint holds_bfloat16(const Cursor* at, int stream) noexcept nogil:
@@ -105,7 +111,7 @@ cdef inline Mask read_mask(const Cursor* at, int stream) noexcept nogil:
 
 
 cdef inline void write(const Cursor* at, int stream, Vec value) noexcept nogil:
-    cdef bint bypass_cache = at.loop == GENERAL_LOOP and at.tile.settings.bypass_cache
+    cdef bint bypass_cache = sees_options(at) and at.tile.settings.bypass_cache
     if not holds_halves(at, stream):
         store(address(at, stream, sizeof(real)), value, at.count, bypass_cache)
     elif holds_bfloat16(at, stream):

@@ -30,9 +30,10 @@ cdef inline int size_of(Format format) noexcept nogil:
 # A kernel has a copy of its loop for each of these.
 cdef enum Loop:
     NATIVE_LOOP  # all floats have the kernel's own precision
+    OPTIONS_LOOP  # likewise, but it looks for rare streams, and can store past the cache
     FLOAT16_LOOP
     BFLOAT16_LOOP
-    GENERAL_LOOP  # looks up each stream's format, and can store past the cache
+    GENERAL_LOOP  # does so too, and looks up each stream's format
 
 
 cdef enum:
@@ -54,6 +55,7 @@ cdef struct Settings:
     double low, high  # the domain of the operand that the kernel checks as it reads it
     bint prefetch
     bint bypass_cache
+    bint flushes  # the CPU turns subnormal results into 0
 
 
 # One array's part of a tile.
@@ -103,6 +105,7 @@ cdef struct Request:
 cdef struct Panel:
     Tile tile
     Py_ssize_t rows, row_length
+    bint pipelined  # the kernel must take its passes in one loop: there is one line of scratch
     # Takes a pass through each segment of long rows. NULL if `tile` holds the rows whole.
     void (*through_segments)(Panel*, const Request*) noexcept nogil
 

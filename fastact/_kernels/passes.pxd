@@ -8,7 +8,7 @@ from .cursor cimport (
 )
 from .interface cimport GENERAL_LOOP, NATIVE_LOOP, Panel, Pass, Request, Tile
 from .sums cimport CHECK, EVERY_ROW, Totals, clear, merge, record
-from .vector cimport LANES, Vec, first_lanes, lane, real, select
+from .vector cimport LANES, Vec, first_lanes, lane, real, select, set_lane
 
 
 cdef extern from "<partial.h>" nogil:
@@ -52,6 +52,11 @@ cdef inline Vec of_row(const Cursor* at, const Vec& per_row) noexcept nogil:
     if at.across:
         return per_row
     return Vec(lane(per_row, at.line))
+
+
+cdef inline void set_of_row(const Cursor* at, Vec& per_row, real value) noexcept nogil:
+    """For a cursor along one row."""
+    set_lane(per_row, at.line, value)
 
 
 cdef inline void run_pass(

@@ -8,11 +8,12 @@ from .cursor cimport (
 )
 from .elementary cimport ROUGH, exp_nonpositive, times
 from .interface cimport SCRATCH, Panel, Tile
-from .passes cimport as_pass, is_given, of_row, over_rows, read_per_row, reduce_rows
-from .sums cimport COUNT, LARGEST, Totals
+from .passes cimport as_pass, is_given, of_row, over_rows, read_per_row, reduce_rows, set_of_row
+from .pipeline cimport Finish, pipeline
+from .sums cimport COUNT, LARGEST, Totals, value_of
 from .vector cimport (
-    HUGE_REAL, INF, LANES, TINY, Mask, Vec, first_lanes, largest_lane, load, magnitude, maximum,
-    minimum, mul_add, real, select, store,
+    HUGE_REAL, INF, LANES, TINY, Mask, Vec, first_lanes, lane, largest_lane, load, magnitude,
+    maximum, minimum, mul_add, real, select, store, sum_of_lanes,
 )
 
 
@@ -22,6 +23,7 @@ cdef enum:  # streams; a kernel numbers its others from OWN_STREAMS on
     BIAS
     WHERE
     OWN_STREAMS
+    SCORE_OPTIONS = 1 << TEMPERATURE | 1 << BIAS | 1 << WHERE
 
 
 # (x - origin) / temperature is (x shrink + shift) inverse boost, in which nothing overflows early.
@@ -100,6 +102,8 @@ cdef inline Vec finite_gap(const Cursor* at, Vec x) noexcept nogil:
 
 cdef inline Vec gap(const Cursor* at, Vec x) noexcept nogil:
     """Likewise, but 0 where both are infinite."""
+    if at.ordinary_rows:
+        return finite_gap(at, x)
     return select(x != top_of(at), finite_gap(at, x), 0)
 
 
@@ -119,12 +123,16 @@ cdef inline void set_top(const Panel* panel, Scores* scores, Vec largest) noexce
         scores.temperature.shift = -scores.top * scores.temperature.shrink
 
 
+cdef inline bint may_overflow(const Panel* panel, const Scores* scores) noexcept nogil:
+    return is_given(panel, BIAS) and is_given(panel, TEMPERATURE) and scores.temperature.magnifies
+
+
 cdef inline void find_top(Panel* panel, Scores* scores) noexcept nogil:
     cdef Totals totals
     cdef Vec size, origin
     read_temperature(panel, scores)
     reduce_rows(panel, as_pass(over_scores, top_step, LARGEST), scores, &totals)
-    if is_given(panel, BIAS) and is_given(panel, TEMPERATURE) and scores.temperature.magnifies:
+    if may_overflow(panel, scores):
         # Where x / temperature has overflowed, start again from the row's largest x.
         size = magnitude(select(first_lanes(panel.rows), totals.largest, 0))
         if largest_lane(size) > HUGE_REAL / 2:
@@ -134,6 +142,31 @@ cdef inline void find_top(Panel* panel, Scores* scores) noexcept nogil:
             scores.temperature.shift = -origin * scores.temperature.shrink
             reduce_rows(panel, as_pass(over_scores, top_step, LARGEST), scores, &totals)
     set_top(panel, scores, totals.largest)
+
+
+cdef inline bint finish_top(const Cursor* at, void* state) noexcept nogil:
+    """set_top for one row."""
+    cdef Scores* scores = <Scores*>state
+    cdef real top = largest_lane(at.running.largest)
+    top = 0 if top == -INF else top
+    set_of_row(at, scores.top, top)
+    if at.tile.present & (1 << TEMPERATURE | 1 << BIAS) == 1 << TEMPERATURE:
+        set_of_row(at, scores.temperature.shift, -top * lane(scores.temperature.shrink, at.line))
+    return top < INF
+
+
+cdef inline void pipeline_scores(
+    Step add, int wanted, Finish finish_sums, Step write, Panel* panel, Scores* scores
+) noexcept nogil:
+    """find_top, a pass that sums and one that writes, for a pipelined panel."""
+    cdef Scores trial  # no pass may see the state itself, or the loop would reload it at each step
+    read_temperature(panel, scores)
+    if may_overflow(panel, scores):
+        find_top(panel, &trial)
+        scores.temperature.shift = trial.temperature.shift
+    pipeline(
+        top_step, finish_top, add, wanted, finish_sums, write, SCORE_OPTIONS, &panel.tile, scores
+    )
 
 
 cdef inline void keep(const Cursor* at, Vec e) noexcept nogil:
@@ -182,12 +215,24 @@ cdef struct Partition:
     Vec inverse
 
 
+cdef inline Partition partition_of(Vec ties, Vec lower) noexcept nogil:
+    cdef Partition z
+    z.empty = ties + lower == 0
+    z.excess = select(z.empty, 0, (ties - 1) + lower)
+    z.inverse = select(z.empty, 0, 1 / (ties + lower))
+    return z
+
+
 cdef inline Partition partition(Panel* panel, const Scores* scores) noexcept nogil:
     cdef Totals totals
-    cdef Partition z
     reduce_rows(panel, as_pass(exp_pass), scores, &totals)
-    cdef Vec total = totals.count.value + totals.sums[0].value
-    z.empty = total == 0
-    z.excess = select(z.empty, 0, (totals.count.value - 1) + totals.sums[0].value)
-    z.inverse = select(z.empty, 0, 1 / total)
-    return z
+    return partition_of(totals.count.value, totals.sums[0].value)
+
+
+cdef inline real ties_of_row(const Cursor* at) noexcept nogil:
+    """After exp_step has gone along one row."""
+    return sum_of_lanes(at.running.count) + <real>((at.tile.length + LANES - 1) & -LANES)
+
+
+cdef inline real sum_of_row(const Cursor* at) noexcept nogil:
+    return sum_of_lanes(value_of(&at.running.sums[0]))

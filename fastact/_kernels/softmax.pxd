@@ -2,14 +2,18 @@
 
 from .cursor cimport OUT, Cursor, add_to, fetch_ahead, has, read, read_mask, write
 from .elementary cimport ROUGH, exp, exp_nonpositive, log1p, times
-from .interface cimport Outcome, Panel
-from .passes cimport as_pass, of_row, read_per_row, reduce_rows, write_per_row, write_rows
-from .scores cimport (
-    OWN_STREAMS, WHERE, Partition, Scores, find_top, finite_gap, gap, keep, kept_exponential,
-    over_exponentials, over_scores, partition, read_temperature, score, tempered,
+from .interface cimport OPTIONS_LOOP, Outcome, Panel
+from .passes cimport (
+    as_pass, of_row, read_per_row, reduce_rows, set_of_row, write_per_row, write_rows,
 )
-from .sums cimport Totals
-from .vector cimport INF, TINY, Vec, largest_lane, mul_add, select
+from .pipeline cimport pipeline
+from .scores cimport (
+    OWN_STREAMS, SCORE_OPTIONS, WHERE, Partition, Scores, exp_step, find_top, finite_gap, gap, keep,
+    kept_exponential, over_exponentials, over_scores, partition, partition_of, pipeline_scores,
+    read_temperature, score, sum_of_row, tempered, ties_of_row,
+)
+from .sums cimport COUNT, Totals
+from .vector cimport INF, TINY, Vec, lane, largest_lane, mul_add, real, select
 
 
 cdef enum:  # streams
@@ -24,20 +28,31 @@ cdef struct Softmax:
 
 
 cdef inline void total_step(Cursor* at) noexcept nogil:
-    """A quicker exp_step, for finite tops and a sum whose logarithm is not taken."""
-    cdef Vec e = exp_nonpositive(finite_gap(at, score(at)), ROUGH)
+    """A quicker exp_step, for a sum whose logarithm is not taken."""
+    cdef Vec x = score(at)
+    cdef Vec e = exp_nonpositive(gap(at, x) if at.loop == OPTIONS_LOOP else finite_gap(at, x), ROUGH)
     add_to(at, 0, e)
     keep(at, e)
 
 
 cdef inline void softmax_step(Cursor* at) noexcept nogil:
     cdef Vec p = kept_exponential(at) * of_row(at, (<const Softmax*>at.state).inverse_total)
-    write(at, OUT, select(p < TINY, 0, p))
+    if not at.tile.settings.flushes:
+        p = select(p < TINY, 0, p)
+    write(at, OUT, p)
+
+
+cdef inline void finish_softmax(const Cursor* at, void* state) noexcept nogil:
+    cdef real total = sum_of_row(at)
+    set_of_row(at, (<Softmax*>state).inverse_total, 1 / total if total != 0 else 0)
 
 
 cdef inline Outcome softmax(Panel* panel) noexcept nogil:
-    cdef Softmax rows
+    cdef Softmax rows, piped
     cdef Totals totals
+    if panel.pipelined:
+        pipeline_scores(total_step, 1, finish_softmax, softmax_step, panel, &piped.scores)
+        return Outcome(0, False)
     find_top(panel, &rows.scores)
     if largest_lane(rows.scores.top) < INF:
         reduce_rows(panel, as_pass(over_scores, total_step, 1), &rows, &totals)
@@ -57,8 +72,18 @@ cdef inline void log_softmax_step(Cursor* at) noexcept nogil:
     write(at, OUT, gap(at, score(at)) - of_row(at, (<const LogSoftmax*>at.state).log_total))
 
 
+cdef inline void finish_log_softmax(const Cursor* at, void* state) noexcept nogil:
+    cdef Partition z = partition_of(Vec(ties_of_row(at)), Vec(sum_of_row(at)))
+    set_of_row(at, (<LogSoftmax*>state).log_total, lane(log1p(z.excess), 0))
+
+
 cdef inline Outcome log_softmax(Panel* panel) noexcept nogil:
-    cdef LogSoftmax rows
+    cdef LogSoftmax rows, piped
+    if panel.pipelined:
+        pipeline_scores(
+            exp_step, 1 | COUNT, finish_log_softmax, log_softmax_step, panel, &piped.scores
+        )
+        return Outcome(0, False)
     find_top(panel, &rows.scores)
     rows.log_total = log1p(partition(panel, &rows.scores).excess)
     write_rows(panel, as_pass(over_scores, log_softmax_step, 0), &rows)
@@ -113,10 +138,18 @@ cdef inline void centre_step(Cursor* at) noexcept nogil:
     fetch_ahead(at, GRAD)
 
 
+cdef inline void finish_dot(const Cursor* at, void* state) noexcept nogil:
+    set_of_row(at, (<SoftmaxBackward*>state).mean_grad, sum_of_row(at))
+
+
 cdef inline Outcome softmax_backward(Panel* panel) noexcept nogil:
     """y (grad - sum(y grad)) / temperature"""
-    cdef SoftmaxBackward rows
+    cdef SoftmaxBackward rows, piped
     cdef Totals totals
+    if panel.pipelined:
+        read_temperature(panel, &piped.scores)
+        pipeline(NULL, NULL, dot_step, 1, finish_dot, centre_step, SCORE_OPTIONS, &panel.tile, &piped)
+        return Outcome(0, False)
     read_temperature(panel, &rows.scores)
     reduce_rows(panel, as_pass(over_scores, dot_step, 1), &rows, &totals)
     rows.mean_grad = totals.sums[0].value
@@ -142,10 +175,21 @@ cdef inline void discount_step(Cursor* at) noexcept nogil:
     fetch_ahead(at, GRAD)
 
 
+cdef inline void finish_total_grad(const Cursor* at, void* state) noexcept nogil:
+    set_of_row(at, (<LogSoftmaxBackward*>state).total_grad, sum_of_row(at))
+
+
 cdef inline Outcome log_softmax_backward(Panel* panel) noexcept nogil:
     """(grad - exp(y) sum(grad)) / temperature"""
-    cdef LogSoftmaxBackward rows
+    cdef LogSoftmaxBackward rows, piped
     cdef Totals totals
+    if panel.pipelined:
+        read_temperature(panel, &piped.scores)
+        pipeline(
+            NULL, NULL, total_grad_step, 1, finish_total_grad, discount_step, SCORE_OPTIONS,
+            &panel.tile, &piped,
+        )
+        return Outcome(0, False)
     read_temperature(panel, &rows.scores)
     reduce_rows(panel, as_pass(over_scores, total_grad_step, 1), &rows, &totals)
     rows.total_grad = totals.sums[0].value

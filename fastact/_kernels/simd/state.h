@@ -10,6 +10,8 @@ struct FloatState {
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 
+constexpr bool CAN_FLUSH = true;
+
 inline FloatState enter_kernels(int flush) {
     constexpr unsigned FLAGS = 0x3F, NO_TRAPS = 0x1F80, FLUSH_RESULTS = 0x8000, FLUSH_INPUTS = 0x40;
     unsigned caller = _mm_getcsr();
@@ -22,6 +24,8 @@ inline void leave_kernels(FloatState caller) { _mm_setcsr(caller.control); }
 inline void finish_stores() { _mm_sfence(); }
 
 #elif defined(__aarch64__)
+
+constexpr bool CAN_FLUSH = false;
 
 inline FloatState enter_kernels(int) {
     FloatState caller;
