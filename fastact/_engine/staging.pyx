@@ -2,7 +2,7 @@
 
 from .._kernels.interface cimport SIGNED, Convert, Copy, Format, Grid, Stream, size_of
 from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
-from .plan cimport MAY_REPEAT, WRITTEN, Array, Axis
+from .plan cimport MAY_REPEAT, WRITTEN, Array, Axis, real_format
 
 from .builds import table
 
