@@ -186,6 +186,19 @@ def test_any_number_of_threads_gives_the_same_bits(description):
 
 
 @every_description
+@pytest.mark.parametrize("dtype", [F32, F64], ids=str)
+def test_a_rows_bits_do_not_depend_on_the_number_of_rows(description, dtype):
+    for length in (3, 16, 30, 100, 1000):
+        keywords = arguments_for(description, (70, length), dtype, given=...)
+        whole = run(description, keywords)
+        for count in (1, 5):
+            first = {k: v[:count] for k, v in keywords.items() if np.shape(v)[:1] == (70,)}
+            for got, expected in zip(run(description, keywords | first), whole, strict=True):
+                if expected.shape[0] == 70:
+                    assert_same_bits(got, expected[:count])
+
+
+@every_description
 def test_no_rows(description):
     results = run(description, arguments_for(description, (0, 5), given=...))
     assert not any(np.any(result) for result in results)

@@ -12,7 +12,7 @@ from .._kernels.interface cimport (
 from .call cimport Bound, Call
 from .formats cimport CONTIGUOUS, has_shape, size_of_view
 from .forms cimport (
-    ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Form, is_full,
+    ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Form,
 )
 
 
@@ -73,15 +73,13 @@ cdef inline int add_to_line(Tile* tile, const Call* call, const Bound* bound) no
     cdef const View* view = &bound.view
     tile.streams[bound.role.stream] = Stream(view.data, 0, 0, view.format, False)
     tile.present |= 1 << bound.role.stream
-    if view.format != call.format or view.swapped:
+    if view.format != call.format or view.swapped or bound.role.blocks > 1:
         return 0
-    if is_full(bound.role) and view.missing == 0 or has_shape(view, call.shape, call.ndim):
-        return bound.flags if bound.role.blocks == 1 else 0
-    return 0
+    return bound.flags if has_shape(view, call.shape, call.ndim) else 0
 
 
 cdef inline bint run_as_one_line(const Call* call) noexcept:
-    """The early exit: small contiguous arrays of one shape and dtype are a tile, and need no plan."""
+    """The early exit: small contiguous arrays of one shape and dtype need no plan."""
     cdef Tile tile
     cdef int k, orders = CONTIGUOUS
     tile.lines, tile.length, tile.present = 1, size_of_view(&call.lead.view), 0
