@@ -29,6 +29,9 @@ KERNEL_FLAGS = [
 MACROS = [("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
 HEADERS = [str(path) for path in Path("fastact").rglob("*.h")]
+# On x86 GCC orders instructions only after it has assigned registers, and so spills the values
+# of a long formula. Clang has no such options.
+SCHEDULING = ["-fschedule-insns", "-fsched-pressure"]
 USES_OPENMP = {"fastact._threads.pools"}
 
 
@@ -51,7 +54,8 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
 
 def table(name: str, isa: str, bits: int) -> Extension:
     # Registers per Vec. Row kernels need some for their sums, and SSE2 some for its copies.
-    bundle = 4 if name == "item" and isa != "baseline" else 2
+    is_sse2 = isa == "baseline" and "avx2" in ISAS
+    bundle = 4 if name == "item" and not is_sse2 else 2
     flags = [*ISAS[isa], *KERNEL_FLAGS, f"-DFASTACT_BITS={bits}", f"-DBUNDLE={bundle}"]
     return extension(
         f"fastact._kernels.{name}_{isa}_float{bits}",
@@ -83,23 +87,27 @@ def extensions() -> list[Extension]:
 class BuildExtensions(build_ext):
     def build_extensions(self) -> None:
         self.parallel = self.parallel or os.cpu_count()
-        if self.has_openmp():
+        if self.accepts(["-fopenmp"], "#include <omp.h>\nint n = omp_get_max_threads();\n"):
             for built in self.extensions:
                 if built.name in USES_OPENMP:
                     built.extra_compile_args = [*built.extra_compile_args, "-fopenmp"]
                     built.extra_link_args = ["-fopenmp"]
         else:
             warnings.warn("The compiler has no OpenMP: fastact will use one thread.", stacklevel=1)
+        if self.accepts(SCHEDULING, "int n;\n"):
+            for built in self.extensions:
+                if ".item_avx" in built.name:
+                    built.extra_compile_args = [*built.extra_compile_args, *SCHEDULING]
         super().build_extensions()
 
-    def has_openmp(self) -> bool:
+    def accepts(self, flags: list[str], program: str) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.cpp")
-            source.write_text("#include <omp.h>\nint probe() { return omp_get_max_threads(); }\n")
+            source.write_text(program)
             try:
-                objects = self.compiler.compile([str(source)], folder, extra_postargs=["-fopenmp"])
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=flags)
                 self.compiler.link_shared_object(
-                    objects, f"{folder}/probe.so", extra_postargs=["-fopenmp"], target_lang="c++"
+                    objects, f"{folder}/probe.so", extra_postargs=flags, target_lang="c++"
                 )
             except (CompileError, LinkError):
                 return False

@@ -7,7 +7,7 @@ constant it returns 0, whatever `grad` holds. `out` may be any input, and is ret
 
 from numpy.typing import ArrayLike
 
-from ._description import NONNEGATIVE, NONZERO, NUMBER, POSITIVE, Parameter
+from ._description import NONNEGATIVE, NONZERO, NUMBER, POSITIVE, Flush, Parameter
 from ._families import activation
 from ._typing import Array, Number, Result
 
@@ -490,16 +490,18 @@ def gelu_tanh_backward(
     return _gelu_tanh_backward(grad, x, y, bias, out)
 
 
-_silu, _silu_backward = activation("silu")
+_silu, _silu_backward = activation("silu", Parameter("beta"))
 
 
-def silu(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
-    """x * sigmoid(x), also called swish.
+def silu(
+    x: ArrayLike, beta: Number = 1.0, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """x * sigmoid(beta * x), also called swish. With beta = 1.702 it is CLIP's quick GELU.
 
     >>> silu([-2, 0.5, 4]).round(4)
     array([-0.2384,  0.3112,  3.9281])
     """
-    return _silu(x, bias, out)
+    return _silu(x, bias, out, beta)
 
 
 def silu_backward(
@@ -507,17 +509,18 @@ def silu_backward(
     *,
     x: ArrayLike | None = None,
     y: ArrayLike | None = None,
+    beta: Number = 1.0,
     bias: ArrayLike | None = None,
     out: Array | None = None,
 ) -> Result:
-    """grad times the slope of `silu`: sigmoid(x) * (1 + x * sigmoid(-x)).
+    """grad times the slope of `silu`: sigmoid(u) * (1 + u * sigmoid(-u)), u = beta * x.
 
     It needs `x=`: the output does not determine the slope.
 
     >>> silu_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
     array([-0.0908,  0.74  ,  1.0527])
     """
-    return _silu_backward(grad, x, y, bias, out)
+    return _silu_backward(grad, x, y, bias, out, beta)
 
 
 _mish, _mish_backward = activation("mish")
@@ -578,3 +581,201 @@ def hardswish_backward(
     array([-0.1667,  0.6667,  1.    ])
     """
     return _hardswish_backward(grad, x, y, bias, out)
+
+
+_relu_squared, _relu_squared_backward = activation("relu_squared", flush=Flush.RESULTS)
+
+
+def relu_squared(
+    x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """max(x, 0) ** 2.
+
+    >>> relu_squared([-2, 0.5, 4]).round(4)
+    array([ 0.  ,  0.25, 16.  ])
+    """
+    return _relu_squared(x, bias, out)
+
+
+def relu_squared_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `relu_squared`: 2 * max(x, 0).
+
+    >>> relu_squared_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0., 1., 8.])
+    """
+    return _relu_squared_backward(grad, x, y, bias, out)
+
+
+_softshrink, _softshrink_backward = activation(
+    "softshrink", Parameter("lambd", NONNEGATIVE), flush=Flush.RESULTS
+)
+
+
+def softshrink(
+    x: ArrayLike, lambd: Number = 0.5, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """x moved towards 0 by lambd, and 0 where abs(x) <= lambd.
+
+    >>> softshrink([-2, 0.5, 4]).round(4)
+    array([-1.5,  0. ,  3.5])
+    """
+    return _softshrink(x, bias, out, lambd)
+
+
+def softshrink_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    lambd: Number = 0.5,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `softshrink`: 0 where abs(x) <= lambd, and 1 elsewhere.
+
+    >>> softshrink_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([1., 0., 1.])
+    """
+    return _softshrink_backward(grad, x, y, bias, out, lambd)
+
+
+_hardshrink, _hardshrink_backward = activation(
+    "hardshrink", Parameter("lambd", NONNEGATIVE, rounded=True), flush=Flush.RESULTS
+)
+
+
+def hardshrink(
+    x: ArrayLike, lambd: Number = 0.5, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """0 where abs(x) <= lambd, and x elsewhere. lambd is rounded to the input's dtype.
+
+    >>> hardshrink([-2, 0.5, 4]).round(4)
+    array([-2.,  0.,  4.])
+    """
+    return _hardshrink(x, bias, out, lambd)
+
+
+def hardshrink_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    lambd: Number = 0.5,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `hardshrink`: 0 where abs(x) <= lambd, and 1 elsewhere.
+
+    >>> hardshrink_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([1., 0., 1.])
+    """
+    return _hardshrink_backward(grad, x, y, bias, out, lambd)
+
+
+_tanhshrink, _tanhshrink_backward = activation("tanhshrink")
+
+
+def tanhshrink(x: ArrayLike, *, bias: ArrayLike | None = None, out: Array | None = None) -> Result:
+    """x - tanh(x), with all its digits also near 0.
+
+    >>> tanhshrink([-2, 0.5, 4]).round(4)
+    array([-1.036 ,  0.0379,  3.0007])
+    """
+    return _tanhshrink(x, bias, out)
+
+
+def tanhshrink_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `tanhshrink`: tanh(x) ** 2.
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> tanhshrink_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.9293, 0.2136, 0.9987])
+    """
+    return _tanhshrink_backward(grad, x, y, bias, out)
+
+
+_threshold, _threshold_backward = activation(
+    "threshold", Parameter("threshold", NUMBER), Parameter("value", NUMBER), flush=Flush.RESULTS
+)
+
+
+def threshold(
+    x: ArrayLike,
+    threshold: Number,
+    value: Number,
+    *,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """x above threshold, and value elsewhere.
+
+    >>> threshold([-2, 0.5, 4], threshold=1, value=-2).round(4)
+    array([-2., -2.,  4.])
+    """
+    return _threshold(x, bias, out, threshold, value)
+
+
+def threshold_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    threshold: Number,
+    value: Number,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `threshold`: 1 above threshold; 0 at it and below.
+
+    It needs `x=`: the output does not determine the slope.
+
+    >>> threshold_backward([1, 1, 1], x=[-2, 0.5, 4], threshold=1, value=-2).round(4)
+    array([0., 0., 1.])
+    """
+    return _threshold_backward(grad, x, y, bias, out, threshold, value)
+
+
+_squareplus, _squareplus_backward = activation("squareplus", Parameter("b", POSITIVE))
+
+
+def squareplus(
+    x: ArrayLike, b: Number = 4.0, *, bias: ArrayLike | None = None, out: Array | None = None
+) -> Result:
+    """(x + sqrt(x ** 2 + b)) / 2: a smooth ramp that nears 0 more slowly than `softplus`.
+
+    >>> squareplus([-2, 0.5, 4]).round(4)
+    array([0.4142, 1.2808, 4.2361])
+    """
+    return _squareplus(x, bias, out, b)
+
+
+def squareplus_backward(
+    grad: ArrayLike,
+    *,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    b: Number = 4.0,
+    bias: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Result:
+    """grad times the slope of `squareplus`: (1 + x / sqrt(x ** 2 + b)) / 2.
+
+    >>> squareplus_backward([1, 1, 1], x=[-2, 0.5, 4]).round(4)
+    array([0.1464, 0.6213, 0.9472])
+    """
+    return _squareplus_backward(grad, x, y, bias, out, b)

@@ -28,18 +28,19 @@ TEMPERATURE = Operand("temperature", Shape.ROW_BROADCAST, Holds.NUMBERS, domain=
 
 
 def activation(
-    name: str, *parameters: Parameter, y_needs: Domain | None = None
+    name: str, *parameters: Parameter, y_needs: Domain | None = None, flush: Flush = Flush.ALL
 ) -> tuple[Function, Function]:
     """f(x, bias, out, *parameters) and f_backward(grad, x, y, bias, out, *parameters).
 
-    `y=` is taken if there is a kernel for it, and the first parameter lies in `y_needs`.
+    `y=` is taken if there is a kernel for it, and the first parameter lies in `y_needs`. A function
+    whose result can turn on a subnormal input, as at a step, says so with `flush`.
     """
     backward = f"{name}_backward"
     one_of = f"{backward} takes exactly one of x= (the forward input) and y= (the forward output)"
     x = Operand("x", missing=one_of)
 
     def form(function: str, kernel: str, *operands: Operand | Refused) -> Description:
-        return Description(function, kernel, (*operands, Option.OUT, *parameters), flush=Flush.ALL)
+        return Description(function, kernel, (*operands, Option.OUT, *parameters), flush=flush)
 
     no_y = Refused("y", ValueError, f"{name}'s output y does not determine its derivative: pass x=")
     from_x = form(backward, backward, GRAD, x, no_y, BIAS)

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import ml_dtypes
@@ -125,8 +126,14 @@ def mask(x):
     return np.arange(np.shape(x)[-1]) % 3 != 1
 
 
+def both_passes(name):
+    """An activation and its backward pass, with values for parameters that have no default."""
+    functions = getattr(fa, name), getattr(fa, name + "_backward")
+    return [partial(function, **ACTIVATIONS[name].required) for function in functions]
+
+
 def activation_calls(name):
-    forward, backward = getattr(fa, name), getattr(fa, name + "_backward")
+    forward, backward = both_passes(name)
     yield Call(name, 1, forward)
     yield Call(name + "_backward", 2, lambda g, x, **k: backward(g, x=x, **k))
     if ACTIVATIONS[name].slope_y:

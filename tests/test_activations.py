@@ -3,19 +3,19 @@ import pytest
 
 import fastact as fa
 from fastact._description import DESCRIPTIONS
-from helpers import FLOATS, WIDE, assert_same_bits, every_float, normal, with_oracle
+from helpers import FLOATS, WIDE, assert_same_bits, both_passes, every_float, normal, with_oracle
 from reference import bounds
 from reference.activations import ACTIVATIONS, GATED_UNITS
 from reference.errors import Curve, assert_within, curves, dense_sample
 
-FLAT = ("relu", "relu6", "hardtanh", "hardsigmoid", "hardswish")
 every_activation = pytest.mark.parametrize("name", ACTIVATIONS)
 
 
 def hard_inputs(dtype):
     """Special values, and the neighbours of every corner and of where exp leaves the range."""
     info = np.finfo(dtype)
-    edges = [0, 0.3, 1, 2.7, 3, 6, 20, 30, info.tiny, np.log(info.max), np.log(info.tiny)]
+    cuts = [0, 0.3, 0.5, 1, 2.7, 3, 6, 8, 9.9, 18, 20, 21.1, 30, 40, 2e9]
+    edges = [*cuts, info.tiny, np.log(info.max), np.log(info.tiny), np.log(2 * info.tiny)]
     points = np.array([*edges, info.smallest_subnormal, 1e-20, 1e20, info.max], dtype)
     points = np.concatenate([points, np.nextafter(points, 0), np.nextafter(points, info.max)])
     return np.concatenate([points, -points, [np.inf, -np.inf, np.nan]], dtype=dtype)
@@ -39,7 +39,7 @@ def test_every_activation_has_a_reference():
 def test_within_the_bound(curve, dtype):
     x = inputs(dtype)
     if curve.kind == "slope_y":
-        x = getattr(fa, curve.name)(x, **curve.parameters)
+        x = getattr(fa, curve.name)(x, **curve.arguments)
     exact = curve.exact(x)
     assert_within(
         curve.evaluate(fa, x), exact, curve.allowed(x, exact), dtype, curve.negligible(dtype)
@@ -58,14 +58,14 @@ def test_an_infinite_input_gives_exactly_the_limit(curve, dtype):
 @pytest.mark.parametrize("dtype", WIDE, ids=str)
 @every_activation
 def test_outputs_stay_in_range(name, dtype):
-    y = getattr(fa, name)(inputs(dtype))
+    y = Curve(name, "value").evaluate(fa, inputs(dtype))
     low, high = np.array(ACTIVATIONS[name].outputs, dtype)
     assert not ((y < low) | (y > high)).any()
 
 
 @every_activation
 def test_backward_matches_finite_differences(name):
-    forward, backward = getattr(fa, name), getattr(fa, name + "_backward")
+    forward, backward = both_passes(name)
     x, grad = np.linspace(-7, 7, 201) + 0.0123, normal(201, np.float64)
     expected = grad * (forward(x + 1e-6) - forward(x - 1e-6)) / 2e-6
     np.testing.assert_allclose(backward(grad, x=x), expected, atol=2e-8)
@@ -76,7 +76,7 @@ def test_backward_matches_finite_differences(name):
 @pytest.mark.parametrize("dtype", WIDE, ids=str)
 @every_activation
 def test_bias_is_added_first(name, dtype):
-    forward, backward = getattr(fa, name), getattr(fa, name + "_backward")
+    forward, backward = both_passes(name)
     for shape in [(5,), (700, 3), (9, 128), (3, 2, 301), (2, 5000), (701, 256), (2, 99, 333)]:
         x, grad, bias = normal(shape, dtype), normal(shape, dtype, 1), normal(shape[-1], dtype, 2)
         assert_same_bits(forward(x, bias=bias), forward(x + bias))
@@ -115,8 +115,8 @@ def test_products_with_grad_follow_ieee_but_flat_pieces_block_them(name):
     grad = np.repeat(np.float32([np.inf, np.nan, -0.0, -3]), 5)
     slope = Curve(name, "slope").evaluate(fa, x)
     with np.errstate(invalid="ignore"):
-        expected = np.where((slope == 0) & (name in FLAT), 0, grad * slope)
-    assert_same_bits(getattr(fa, name + "_backward")(grad, x=x), expected)
+        expected = np.where((slope == 0) & ACTIVATIONS[name].flat, 0, grad * slope)
+    assert_same_bits(Curve(name, "slope").evaluate(fa, x, grad), expected)
 
 
 @every_float
@@ -132,6 +132,42 @@ def test_hardtanh_takes_infinite_bounds():
     x = [-np.inf, -1, 1, np.inf]
     assert fa.hardtanh(x, 0, np.inf).tolist() == [0, 0, 1, np.inf]
     assert fa.hardtanh_backward([1] * 4, x=x, min_val=0, max_val=np.inf).tolist() == [0, 0, 1, 1]
+
+
+@every_float
+def test_hardshrink_rounds_lambd_to_the_dtype(dtype):
+    x = np.array([-0.3, 0.3, 0.5], dtype)
+    assert fa.hardshrink(x, 0.3).tolist() == [0, 0, 0.5]
+    assert fa.hardshrink_backward(1, x=x, lambd=0.3).tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+def test_results_that_users_expect_to_be_exact(dtype):
+    x = np.array([0.0, -0.0, 1e-12, -1e-12], dtype)
+    assert_same_bits(fa.tanh(x), x)
+    assert fa.sigmoid(x[:2]).tolist() == [0.5, 0.5]
+    assert fa.squareplus(x[:2]).tolist() == [1, 1]
+    x = np.geomspace(40, np.finfo(dtype).max / 2, 500).astype(dtype)
+    for ramp in (fa.silu, fa.gelu, fa.gelu_tanh, fa.softplus):
+        assert_same_bits(ramp(x), x)
+    assert (fa.sigmoid(x) == 1).all()
+    assert (fa.tanh(x) == 1).all()
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@pytest.mark.parametrize("name", ["tanh", "tanhshrink"])
+def test_odd_functions_are_exactly_odd(name, dtype):
+    x = normal(5000, dtype)
+    assert_same_bits(getattr(fa, name)(-x), -getattr(fa, name)(x))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "bad"),
+    [("softshrink", "lambd", -1), ("hardshrink", "lambd", -1), ("squareplus", "b", 0)],
+)
+def test_parameters_outside_their_domain_are_refused(name, parameter, bad):
+    with pytest.raises(ValueError, match=f"{parameter} must be"):
+        getattr(fa, name)([1.0], bad)
 
 
 def product_error(error, factor, exact, products, dtype):

@@ -26,6 +26,8 @@ SMOOTH = {
     "gelu_tanh": lambda x: x * logistic(mp.sqrt(8 / mp.pi) * (x + mp.mpf("0.044715") * x**3)),
     "silu": lambda x: x * logistic(x),
     "mish": lambda x: x * mp.tanh(ramp(x)),
+    "tanhshrink": lambda x: x - mp.tanh(x),
+    "squareplus": lambda x: (x + mp.sqrt(x * x + 4)) / 2,
 }
 
 

@@ -3,14 +3,16 @@
 python tools/draw_gallery.py
 """
 
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from fastact._calls.activation import ACTIVATIONS
-from fastact._calls.gated import GATED_UNITS
 
 import fastact as fa
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from reference.activations import ACTIVATIONS, GATED_UNITS
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 X = np.linspace(-5, 7, 1201)
@@ -19,9 +21,10 @@ SHOWN_WITH = {"leaky_relu": {"negative_slope": 0.1}, "celu": {"alpha": 2.0}}
 
 
 def activations():
-    for name in ACTIVATIONS:
-        options = SHOWN_WITH.get(name, {})
-        title = " ".join([name, *(f"({key}={value:g})" for key, value in options.items())])
+    for name, reference in ACTIVATIONS.items():
+        options = SHOWN_WITH.get(name, reference.required)
+        shown = ", ".join(f"{key}={value:g}" for key, value in options.items())
+        title = f"{name} ({shown})" if shown else name
         backward = getattr(fa, name + "_backward")
         yield title, getattr(fa, name)(X, **options), backward(ONES, x=X, **options)
     yield "prelu (weight=0.25)", fa.prelu(X, 0.25), fa.prelu_backward(ONES, x=X, weight=0.25)[0]

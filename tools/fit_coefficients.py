@@ -18,6 +18,7 @@ GRID_POINTS = 1200
 EXCHANGES = 12
 
 mp.mp.dps = 60
+SLACK = mp.mpf("1.002")  # on a reduced argument, for the rounding of x / ln 2
 Function = Callable[[mp.mpf], mp.mpf]
 
 
@@ -25,10 +26,13 @@ Function = Callable[[mp.mpf], mp.mpf]
 class Precision:
     bits: int
     digits: int
-    exp_terms: dict[int, tuple[int, int]]  # table bits -> terms of exp and of expm1
+    exp_terms: dict[int, tuple[int, int, int]]  # table bits -> terms of exp, expm1 and the divisor
+    tanh_terms: int
     log_terms: int
     tail_terms: tuple[int, int]
     tail_end: float  # the Gaussian tail underflows beyond this
+    shrink_terms: tuple[int, int]
+    shrink_end: float  # tanh rounds to 1 beyond this
 
     def round(self, value: mp.mpf, spare_digits: int = 0) -> mp.mpf:
         with mp.workprec(self.digits - spare_digits):
@@ -45,8 +49,28 @@ class Precision:
 
 
 PRECISIONS = [
-    Precision(32, 24, {0: (6, 5), 3: (3, 3), 5: (2, 2)}, 4, (4, 5), 13.0),
-    Precision(64, 53, {0: (11, 10), 4: (6, 6)}, 9, (9, 10), 38.0),
+    Precision(
+        bits=32,
+        digits=24,
+        exp_terms={0: (6, 5, 2), 3: (3, 3, 1), 5: (2, 2, 0)},
+        tanh_terms=2,
+        log_terms=4,
+        tail_terms=(4, 5),
+        tail_end=13.3,
+        shrink_terms=(5, 4),
+        shrink_end=8.0,
+    ),
+    Precision(
+        bits=64,
+        digits=53,
+        exp_terms={0: (11, 10, 5), 4: (6, 6, 2)},
+        tanh_terms=6,
+        log_terms=9,
+        tail_terms=(10, 10),
+        tail_end=37.7,
+        shrink_terms=(9, 9),
+        shrink_end=18.0,
+    ),
 ]
 
 
@@ -55,6 +79,13 @@ class Fit:
     numerator: list[mp.mpf]
     denominator: list[mp.mpf]
     error: mp.mpf
+
+    def monic(self) -> "Fit":
+        """The same, with 1 as the denominator's leading coefficient."""
+        lead = self.denominator[-1]
+        return Fit(
+            [c / lead for c in self.numerator], [c / lead for c in self.denominator], self.error
+        )
 
 
 def evaluate(coefficients: Sequence[mp.mpf], x: mp.mpf) -> mp.mpf:
@@ -108,8 +139,8 @@ def comment(precision: Precision, identity: str, fit: Fit) -> str:
 
 def exponentials(precision: Precision, table_bits: int) -> Iterator[str]:
     size = 2**table_bits
-    reach = mp.ln2 / (2 * size) * mp.mpf("1.002")  # slack for the rounding of x / ln 2
-    exp_terms, expm1_terms = precision.exp_terms[table_bits]
+    reach = mp.ln2 / (2 * size) * SLACK
+    exp_terms, expm1_terms, divisor_terms = precision.exp_terms[table_bits]
 
     def place(t: mp.mpf) -> mp.mpf:
         return reach * (2 * t - 1)
@@ -130,6 +161,54 @@ def exponentials(precision: Precision, table_bits: int) -> Iterator[str]:
     yield comment(precision, "expm1(r) = r + r^2 * P(r)", fit)
     yield polynomial(precision, "expm1_series", fit.numerator)
 
+    # r / expm1(r) is -r / 2 plus an even function, so it needs half as many terms as exp(r).
+    def even(r: mp.mpf) -> mp.mpf:
+        return r / mp.expm1(r) + r / 2
+
+    def weight(r: mp.mpf) -> mp.mpf:
+        return mp.expm1(r) ** 2 / (r * mp.exp(r))
+
+    if divisor_terms:
+        fit = remez(
+            lambda z: (even(mp.sqrt(z)) - 1) / z,
+            lambda z: z * weight(mp.sqrt(z)),
+            lambda t: t * reach**2,
+            divisor_terms,
+        )
+        divisor = [1, -0.5, *(c for term in fit.numerator for c in (term, 0))][:-1]
+    else:
+        fit = remez(even, weight, lambda t: t * reach, 1)
+        divisor = [*fit.numerator, -0.5]
+    yield comment(precision, "exp(r) = 1 + r / P(r)", fit)
+    yield polynomial(precision, "exp_divisor", divisor)
+
+
+def hyperbolic_tangent(precision: Precision) -> Iterator[str]:
+    def ratio(z: mp.mpf) -> mp.mpf:
+        return mp.tanh(mp.sqrt(z)) / mp.sqrt(z)
+
+    reach = mp.ln2 / 4 * SLACK
+    fit = remez(
+        lambda z: (ratio(z) - 1) / z,
+        lambda z: z / ratio(z),
+        lambda t: t * reach**2,
+        precision.tanh_terms,
+    )
+    yield comment(precision, "tanh(r) = r * P(r^2), |r| <= ln 2 / 4", fit)
+    yield polynomial(precision, "tanh_series", [1, *fit.numerator])
+
+    end = mp.mpf(precision.shrink_end)
+    fit = remez(
+        lambda z: z / (1 - ratio(z)) - z,
+        lambda z: (1 - ratio(z)) / z,
+        lambda t: (end * t / (2 - t)) ** 2,
+        *precision.shrink_terms,
+    )
+    yield f"constexpr real SHRINK_END = {precision.literals([end])};"
+    yield comment(precision, "a - tanh(a) = a^3 / (a^2 + P(a^2) / Q(a^2)), a <= SHRINK_END", fit)
+    yield polynomial(precision, "shrink_numerator", fit.numerator)
+    yield polynomial(precision, "shrink_denominator", fit.denominator)
+
 
 def logarithm(precision: Precision) -> Iterator[str]:
     def series(z: mp.mpf) -> mp.mpf:
@@ -141,17 +220,19 @@ def logarithm(precision: Precision) -> Iterator[str]:
 
 
 def gaussian_tail(precision: Precision) -> Iterator[str]:
-    def ratio(a: mp.mpf) -> mp.mpf:
-        return mp.ncdf(-a) * mp.exp(a * a / 2)
+    # The kernels' density is built on two rounded constants. Fitting to it cancels their errors.
+    peak, rate = precision.round(mp.npdf(0)), mp.ln2 / precision.round(mp.ln2)
 
-    # Rounding a^2 already costs an error that grows with a^2, so the fit may relax likewise.
+    def hazard(a: mp.mpf) -> mp.mpf:
+        return peak * mp.exp(-rate * a * a / 2) / mp.ncdf(-a)
+
     fit = remez(
-        ratio,
-        lambda a: 1 / (ratio(a) * (1 + a * a / 4)),
+        lambda a: hazard(a) - a,
+        lambda a: 1 / hazard(a),
         lambda t: 3 * t / (1 + 3 / precision.tail_end - t),
         *precision.tail_terms,
-    )
-    yield comment(precision, "Phi(-a) = exp(-a^2 / 2) * P(a) / Q(a), per (1 + a^2 / 4)", fit)
+    ).monic()
+    yield comment(precision, "Phi(-a) = density(a) / (a + P(a) / Q(a))", fit)
     yield polynomial(precision, "tail_numerator", fit.numerator)
     yield polynomial(precision, "tail_denominator", fit.denominator)
 
@@ -173,6 +254,7 @@ def header() -> Iterator[str]:
         yield f"\n#if FASTACT_BITS == {precision.bits}"
         yield from split_ln2(precision)
         yield from logarithm(precision)
+        yield from hyperbolic_tangent(precision)
         yield from gaussian_tail(precision)
         for table_bits in precision.exp_terms:
             yield f"#if TABLE_BITS == {table_bits}"

@@ -3,16 +3,17 @@
 A NaN passes through `minimum` and `maximum` as the second argument, so x always stands there.
 """
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport M_LOG2E, fabs, log, sqrt
 
 from .elementary cimport (
-    PRECISE, ROUGH, decay, divide, exp, exp_ceiling, exp_floor, exp_in_range,
-    exp_nonpositive, expm1, expm1_in_range, keep_nan, log1p_unit, logistic_denominator, multiply,
-    tail_ratio, times,
+    PRECISE, ROUGH, SHRINK_END, binary_logistic, decay, divide, exp, exp_ceiling, exp_floor,
+    exp_in_range, exp_nonpositive, expm1, keep_nan, log1p_unit, logistic, logistic_in_range,
+    multiply, normal_density, scaled_tail_ratio, shrink_denominator, shrink_numerator, tail_ratio,
+    tanh_in_range, times,
 )
 from .vector cimport (
-    HAS_FMA, HUGE_REAL, TINY, Mask, Vec, is_positive, magnitude, maximum, minimum, mul_add, real,
-    select, with_sign,
+    BITS, HAS_FMA, HUGE_REAL, TINY, Mask, Vec, is_positive, magnitude, maximum, minimum, mul_add,
+    real, select, square_root, with_sign,
 )
 
 
@@ -24,6 +25,11 @@ cdef inline Mask between(Vec x, real low, real high) noexcept nogil:
     return (x > low) & (x < high)
 
 
+cdef inline Vec mirrored(Vec x, Vec left_slope) noexcept nogil:
+    """f'(x) from f'(-|x|), for an f with f(x) - f(-x) = x."""
+    return select(x > 0, 1 - left_slope, left_slope)
+
+
 # Piecewise linear and quadratic
 
 cdef inline Vec relu(Vec x) noexcept nogil:
@@ -32,6 +38,26 @@ cdef inline Vec relu(Vec x) noexcept nogil:
 
 cdef inline Vec relu_slope(Vec x) noexcept nogil:
     return leak_slope(x, Vec(0))
+
+
+cdef inline Vec relu_squared(Vec x) noexcept nogil:
+    return relu(x) * relu(x)
+
+
+cdef inline Vec relu_squared_slope(Vec x) noexcept nogil:
+    return 2 * relu(x)
+
+
+cdef inline Vec relu_squared_slope_y(Vec y) noexcept nogil:
+    return 2 * square_root(relu(y))
+
+
+cdef inline Vec threshold(Vec x, real threshold, real value) noexcept nogil:
+    return select(x <= threshold, value, x)
+
+
+cdef inline Vec threshold_slope(Vec x, real threshold, real value) noexcept nogil:
+    return keep_nan(x, select(x <= threshold, 0, 1))
 
 
 cdef inline Vec leak(Vec x, Vec slope) noexcept nogil:
@@ -88,13 +114,45 @@ cdef inline Vec hardswish_slope(Vec x) noexcept nogil:
     return select(x <= -3, 0, select(x >= 3, 1, (x + 1.5) * (1.0 / 3)))
 
 
+# Shrinking towards 0
+
+cdef inline Vec softshrink(Vec x, real lambd) noexcept nogil:
+    return x - clamp(x, -lambd, lambd)
+
+
+cdef inline Vec hardshrink(Vec x, real lambd) noexcept nogil:
+    return select(magnitude(x) <= lambd, 0, x)
+
+
+cdef inline Vec shrink_slope(Vec x, real lambd) noexcept nogil:
+    return threshold_slope(magnitude(x), lambd, 0)
+
+
+cdef inline Vec shrink_slope_y(Vec y, real lambd) noexcept nogil:
+    return shrink_slope(y, 0)
+
+
+cdef inline Vec tanhshrink(Vec x) noexcept nogil:
+    """A fraction of positive terms, so that nothing cancels; where tanh is 1, a line of slope 1."""
+    cdef Vec near = clamp(x, -SHRINK_END, SHRINK_END)
+    cdef Vec z = near * near
+    cdef Vec q = shrink_denominator(z)
+    return mul_add(near, (z * q) / mul_add(z, q, shrink_numerator(z)), x - near)
+
+
+cdef inline Vec tanhshrink_slope(Vec x) noexcept nogil:
+    return tanh(x) * tanh(x)
+
+
 # Exponential linear units
 
 cdef inline Vec elu(Vec x, real alpha) noexcept nogil:
-    if fabs(alpha) < 256:
-        return select(x > 0, x, multiply(expm1(x), alpha))
-    # A large alpha would bring back the tiny x that expm1 flushes.
-    return select(x > 0, x, alpha * select(x > -1e-20, x, expm1(x)))
+    cdef Vec left = expm1(x)
+    if alpha != 1:
+        if fabs(alpha) >= 256:  # it would bring back the tiny x that expm1 flushes
+            left = select(x > -1e-20, x, left)
+        left = left * alpha
+    return select(x > 0, x, left)
 
 
 cdef inline Vec elu_slope(Vec x, real alpha) noexcept nogil:
@@ -165,7 +223,7 @@ cdef inline Vec celu_slope_y(Vec y, real alpha) noexcept nogil:
 # S-shaped
 
 cdef inline Vec sigmoid(Vec x) noexcept nogil:
-    return 1 / logistic_denominator(x, PRECISE)
+    return logistic(x, PRECISE)
 
 
 cdef inline Vec logistic_density(real rate, Vec x) noexcept nogil:
@@ -183,8 +241,7 @@ cdef inline Vec sigmoid_slope_y(Vec y) noexcept nogil:
 
 
 cdef inline Vec tanh(Vec x) noexcept nogil:
-    cdef Vec m = expm1_in_range(2, minimum(20, magnitude(x)))
-    return with_sign(m / (m + 2), x)
+    return tanh_in_range(clamp(x, -20, 20))  # it rounds to 1 from there on
 
 
 cdef inline Vec tanh_slope(Vec x) noexcept nogil:
@@ -222,7 +279,7 @@ cdef inline Vec softplus(Vec x, real beta) noexcept nogil:
 
 
 cdef inline Vec softplus_slope(Vec x, real beta) noexcept nogil:
-    return 1 / logistic_denominator(multiply(x, beta), ROUGH)
+    return logistic(multiply(x, beta), ROUGH)
 
 
 cdef inline Vec softplus_slope_y(Vec y, real beta) noexcept nogil:
@@ -234,19 +291,36 @@ cdef inline Vec log_sigmoid(Vec x) noexcept nogil:
 
 
 cdef inline Vec log_sigmoid_slope(Vec x) noexcept nogil:
-    return 1 / (1 + exp(x, ROUGH))
+    return logistic(-x, ROUGH)
 
 
 cdef inline Vec log_sigmoid_slope_y(Vec y) noexcept nogil:
     return 0 - expm1(y)
 
 
-# x times a gate. Bounding x where the gate is 0 keeps inf * 0 out.
+cdef inline Vec hypotenuse(Vec u) noexcept nogil:
+    """sqrt(u^2 + 1) for u >= 0. It rounds to u beyond 1e9, long before u^2 overflows."""
+    cdef Vec near = minimum(1e9, u)
+    return maximum(u, square_root(mul_add(near, near, 1)))
 
-cdef inline Vec mirrored(Vec x, Vec left_slope) noexcept nogil:
-    """f'(x) from f'(-|x|), for an f with f(x) - f(-x) = x."""
-    return select(x > 0, 1 - left_slope, left_slope)
 
+cdef inline Vec squareplus(Vec x, real b) noexcept nogil:
+    """relu(x) plus the value at -|x|, with its root in the denominator so that nothing cancels."""
+    cdef Vec u = magnitude(x) * (1 / sqrt(b))
+    return relu(x) + (0.5 * sqrt(b)) / (u + hypotenuse(u))
+
+
+cdef inline Vec squareplus_slope(Vec x, real b) noexcept nogil:
+    cdef Vec u = magnitude(x) * (1 / sqrt(b))
+    return mirrored(x, 0.5 / (hypotenuse(u) * (u + hypotenuse(u))))
+
+
+cdef inline Vec squareplus_slope_y(Vec y, real b) noexcept nogil:
+    cdef Vec u = minimum(1e9, y * (2 / sqrt(b)))
+    return (u * u) / mul_add(u, u, 1)
+
+
+# x times a gate. Bounding x, or selecting 0, where the gate is closed keeps inf * 0 out.
 
 cdef inline Vec logistic_gate_slope(Vec w, Vec stretch) noexcept nogil:
     """The slope of x sigmoid(w(x)) at x = -a, for an odd w, from w(a) and a w'(a)."""
@@ -254,38 +328,52 @@ cdef inline Vec logistic_gate_slope(Vec w, Vec stretch) noexcept nogil:
     return e * ((1 - stretch) + e) / mul_add(e, e + 2, 1)
 
 
-cdef inline Vec silu(Vec x) noexcept nogil:
-    x = maximum(-exp_ceiling(), x)
-    return x / (1 + decay(1, x, PRECISE))
+cdef inline Vec logistic_gate(Vec x, Vec u) noexcept nogil:
+    """x sigmoid(u); 0 where the gate would be subnormal, with too few digits for the product."""
+    return select(u < log(2 * TINY), 0, x * logistic_in_range(u, PRECISE))
 
 
-cdef inline Vec silu_slope(Vec x) noexcept nogil:
+cdef inline Vec unit_silu(Vec x) noexcept nogil:
+    return logistic_gate(x, x)
+
+
+cdef inline Vec unit_silu_slope(Vec x) noexcept nogil:
     cdef Vec a = minimum(-exp_floor(), magnitude(x))
     return mirrored(x, logistic_gate_slope(a, a))
 
 
-cdef inline Vec gelu_cubic(Vec x, real cubic_weight) noexcept nogil:
-    cdef double linear = 1.5957691216057307117597842397375  # 2 sqrt(2 / pi)
-    return x * mul_add(x * x, linear * 0.044715 * cubic_weight, linear)
+cdef inline Vec silu(Vec x, real beta) noexcept nogil:
+    if beta == 1:
+        return unit_silu(x)
+    return logistic_gate(x, times(Vec(beta), x))
+
+
+cdef inline Vec silu_slope(Vec x, real beta) noexcept nogil:
+    if beta == 1:
+        return unit_silu_slope(x)
+    return keep_nan(x, unit_silu_slope(times(Vec(beta), x)))
+
+
+cdef inline Vec gelu_rate(Vec x, double factor, double cubic_weight) noexcept nogil:
+    """factor * w / x, where gelu_tanh's gate is sigmoid(w)."""
+    cdef double linear = factor * 1.5957691216057307117597842397375  # 2 sqrt(2 / pi)
+    return mul_add(x * x, linear * 0.044715 * cubic_weight, linear)
 
 
 cdef inline Vec gelu_tanh(Vec x) noexcept nogil:
-    x = maximum(-30, x)
-    return x / logistic_denominator(gelu_cubic(x, 1), ROUGH)
+    cdef real closed = -9.9 if BITS == 32 else -21.1  # the gate is about to become subnormal
+    cdef Vec u = minimum(8, x)  # it has rounded to 1
+    return select(x < closed, 0, x * binary_logistic(u, gelu_rate(u, -M_LOG2E, 1)))
 
 
 cdef inline Vec gelu_tanh_slope(Vec x) noexcept nogil:
     cdef Vec a = minimum(30, magnitude(x))
-    cdef Vec w = minimum(-exp_floor(), gelu_cubic(a, 1))
-    return mirrored(x, logistic_gate_slope(w, gelu_cubic(a, 3)))
+    cdef Vec w = minimum(-exp_floor(), a * gelu_rate(a, 1, 1))
+    return mirrored(x, logistic_gate_slope(w, a * gelu_rate(a, 1, 3)))
 
 
 cdef inline Vec tail_distance(Vec x) noexcept nogil:
     return minimum(sqrt(-2 * exp_floor()), magnitude(x))
-
-
-cdef inline Vec bell(Vec a) noexcept nogil:
-    return exp_in_range(-0.5, a * a, ROUGH)
 
 
 cdef inline Vec gelu(Vec x) noexcept nogil:
@@ -293,13 +381,15 @@ cdef inline Vec gelu(Vec x) noexcept nogil:
     if not HAS_FMA:  # the product below may then underflow alone, and leave x for x / 2
         x = select(magnitude(x) < 4 * TINY, 0, x)
     cdef Vec a = tail_distance(x)
-    return mul_add(-a, tail_ratio(a) * bell(a), maximum(0, x))
+    cdef Vec density = normal_density(a, ROUGH)
+    cdef Vec ratio = scaled_tail_ratio(a)
+    return mul_add(-ratio, density, relu(x))
 
 
 cdef inline Vec gelu_slope(Vec x) noexcept nogil:
     cdef Vec a = tail_distance(x)
-    cdef double density_at_zero = 0.39894228040143267793994605993438  # 1 / sqrt(2 pi)
-    return mirrored(x, bell(a) * mul_add(a, -density_at_zero, tail_ratio(a)))
+    cdef Vec density = normal_density(a, PRECISE)
+    return mirrored(x, density * (tail_ratio(a) - a))
 
 
 cdef inline Vec mish(Vec x) noexcept nogil:

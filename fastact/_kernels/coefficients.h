@@ -18,13 +18,26 @@ constexpr real LN2_LOW = 0x1.0bfbe8p-15;
 constexpr Polynomial<4> atanh_series{{
     0x1.5555p-1, 0x1.99d27cp-2, 0x1.1eb612p-2, 0x1.1ef86ep-2,
 }};
-// Phi(-a) = exp(-a^2 / 2) * P(a) / Q(a), per (1 + a^2 / 4); error 1.36 * 2^-24
+// tanh(r) = r * P(r^2), |r| <= ln 2 / 4; error 0.94 * 2^-24
+constexpr Polynomial<3> tanh_series{{
+    0x1p+0, -0x1.554fe4p-2, 0x1.0c7d14p-3,
+}};
+constexpr real SHRINK_END = 0x1p+3;
+// a - tanh(a) = a^3 / (a^2 + P(a^2) / Q(a^2)), a <= SHRINK_END; error 0.05 * 2^-24
+constexpr Polynomial<5> shrink_numerator{{
+    0x1.8p+1, 0x1.9e495cp-2, 0x1.63fccap-7, 0x1.1e27ep-14,
+    0x1.a8c3f2p-25,
+}};
+constexpr Polynomial<4> shrink_denominator{{
+    0x1p+0, 0x1.1750c6p-4, 0x1.00def2p-10, 0x1.646dd6p-19,
+}};
+// Phi(-a) = density(a) / (a + P(a) / Q(a)); error 0.94 * 2^-24
 constexpr Polynomial<4> tail_numerator{{
-    0x1.fffffep-2, 0x1.609686p-2, 0x1.c074bp-4, 0x1.e17a78p-7,
+    0x1.07265ep+6, 0x1.0cceccp+5, 0x1.17c824p+3, 0x1.ffd07ep-1,
 }};
 constexpr Polynomial<5> tail_denominator{{
-    0x1p+0, 0x1.7c8d1ap+0, 0x1.cf68e6p-1, 0x1.18a64cp-2,
-    0x1.2dcffcp-5,
+    0x1.49cf38p+6, 0x1.3ea776p+6, 0x1.1fd0e2p+5, 0x1.171f7p+3,
+    0x1p+0,
 }};
 #if TABLE_BITS == 0
 // 2^(j / 1) = POWERS[j] * (1 + POWER_ERRORS[j])
@@ -39,6 +52,11 @@ constexpr Polynomial<6> exp_series{{
 constexpr Polynomial<5> expm1_series{{
     0x1.fffffep-2, 0x1.5554aep-3, 0x1.555676p-5, 0x1.122886p-7,
     0x1.6bebdcp-10,
+}};
+// exp(r) = 1 + r / P(r); error 0.01 * 2^-24
+constexpr Polynomial<5> exp_divisor{{
+    0x1p+0, -0x1p-1, 0x1.555514p-4, 0x0p+0,
+    -0x1.6a898cp-10,
 }};
 #endif
 #if TABLE_BITS == 3
@@ -58,6 +76,10 @@ constexpr Polynomial<3> exp_series{{
 // expm1(r) = r + r^2 * P(r); error 0.09 * 2^-24
 constexpr Polynomial<3> expm1_series{{
     0x1p-1, 0x1.555c28p-3, 0x1.555374p-5,
+}};
+// exp(r) = 1 + r / P(r); error 0.00 * 2^-24
+constexpr Polynomial<3> exp_divisor{{
+    0x1p+0, -0x1p-1, 0x1.5552f2p-4,
 }};
 #endif
 #if TABLE_BITS == 5
@@ -90,6 +112,10 @@ constexpr Polynomial<2> exp_series{{
 constexpr Polynomial<2> expm1_series{{
     0x1.00007cp-1, 0x1.555586p-3,
 }};
+// exp(r) = 1 + r / P(r); error 0.45 * 2^-24
+constexpr Polynomial<2> exp_divisor{{
+    0x1.00007cp+0, -0x1p-1,
+}};
 #endif
 #endif
 
@@ -108,16 +134,33 @@ constexpr Polynomial<9> atanh_series{{
     0x1.746258db84f94p-3, 0x1.3aa89dc388136p-3, 0x1.16444b5d65b2dp-3, 0x1.956f53db58742p-4,
     0x1.6b7f0c22d21c9p-3,
 }};
-// Phi(-a) = exp(-a^2 / 2) * P(a) / Q(a), per (1 + a^2 / 4); error 2.43 * 2^-53
-constexpr Polynomial<9> tail_numerator{{
-    0x1.0000000000001p-1, 0x1.66f59bb74a3bep-1, 0x1.f1eae373112eap-2, 0x1.b1bbacd1b5bb8p-3,
-    0x1.009e1e6d4e59ep-4, 0x1.a4b549065b4a2p-7, 0x1.d326446545146p-10, 0x1.433562b85fb2dp-13,
-    0x1.b084f811b4992p-18,
+// tanh(r) = r * P(r^2), |r| <= ln 2 / 4; error 0.04 * 2^-53
+constexpr Polynomial<7> tanh_series{{
+    0x1p+0, -0x1.55555555554b9p-2, 0x1.11111110dfce7p-3, -0x1.ba1ba1149a84fp-5,
+    0x1.664ec8920f6cp-6, -0x1.223c1e686f3cap-7, 0x1.c373422e761a7p-9,
+}};
+constexpr real SHRINK_END = 0x1.2p+4;
+// a - tanh(a) = a^3 / (a^2 + P(a^2) / Q(a^2)), a <= SHRINK_END; error 0.65 * 2^-53
+constexpr Polynomial<9> shrink_numerator{{
+    0x1.8p+1, 0x1.d008943c27b9dp-2, 0x1.202028a365f56p-6, 0x1.19002f1003423p-12,
+    0x1.f3fa453c21bd1p-20, 0x1.a5065ffad57ccp-28, 0x1.3fdef7eb4b95bp-37, 0x1.74faa9b03df4ep-48,
+    0x1.aec966a4d8835p-61,
+}};
+constexpr Polynomial<9> shrink_denominator{{
+    0x1p+0, 0x1.59a509e9ce94ap-4, 0x1.189ee0ba99686p-9, 0x1.7c6f4940ed925p-16,
+    0x1.ddf26489bca11p-24, 0x1.168f6037bfd15p-32, 0x1.12333f568fe9ap-42, 0x1.5fd5b8b19a379p-54,
+    0x1.f3b1b6d8bf1p-69,
+}};
+// Phi(-a) = density(a) / (a + P(a) / Q(a)); error 0.80 * 2^-53
+constexpr Polynomial<10> tail_numerator{{
+    0x1.fffed8b253231p+17, 0x1.1bff3baa38fb7p+18, 0x1.4491c5d8aa9cap+17, 0x1.dd5a32822f16dp+15,
+    0x1.e60a30899b557p+13, 0x1.5c27746360a15p+11, 0x1.562d9984b1fcep+8, 0x1.a7a8eb9aec689p+4,
+    0x1.00000042aa43bp+0, -0x1.a9ca7ffde293p-34,
 }};
 constexpr Polynomial<10> tail_denominator{{
-    0x1p+0, 0x1.199be2aaf5fe7p+1, 0x1.1d2bb975e6e99p+1, 0x1.5dfa2d420c153p+0,
-    0x1.1fe25f11cd42p-1, 0x1.4ab4584e7333bp-3, 0x1.0acdf04e39392p-5, 0x1.25cd2080c6d23p-8,
-    0x1.9514f2d08edb3p-12, 0x1.0f0a95a1abe9ep-16,
+    0x1.40d878f191243p+18, 0x1.f60f5e62582d2p+18, 0x1.84367e0e561d6p+18, 0x1.7d6066803fbcdp+17,
+    0x1.03d16c7e1d193p+16, 0x1.fb3cb614ed24fp+13, 0x1.62c6266f773c4p+11, 0x1.582d95edfb00fp+8,
+    0x1.a7a8ecd67c8efp+4, 0x1p+0,
 }};
 #if TABLE_BITS == 0
 // 2^(j / 1) = POWERS[j] * (1 + POWER_ERRORS[j])
@@ -134,6 +177,12 @@ constexpr Polynomial<10> expm1_series{{
     0x1.0000000000005p-1, 0x1.5555555555539p-3, 0x1.55555555521f2p-5, 0x1.1111111119191p-7,
     0x1.6c16c17f127b7p-10, 0x1.a01a017499fc1p-13, 0x1.a019a6bfd56f7p-16, 0x1.71de889741813p-19,
     0x1.28a29783bcfdbp-22, 0x1.ae6bb9e70c2cbp-26,
+}};
+// exp(r) = 1 + r / P(r); error 0.00 * 2^-53
+constexpr Polynomial<11> exp_divisor{{
+    0x1p+0, -0x1p-1, 0x1.555555555552cp-4, 0x0p+0,
+    -0x1.6c16c16bd8ee8p-10, 0x0p+0, 0x1.1566aabd3706dp-15, 0x0p+0,
+    -0x1.bbd3a269cf1cp-21, 0x0p+0, 0x1.6345538f4ce9fp-26,
 }};
 #endif
 #if TABLE_BITS == 4
@@ -159,6 +208,11 @@ constexpr Polynomial<6> exp_series{{
 constexpr Polynomial<6> expm1_series{{
     0x1.0000000000003p-1, 0x1.555555555554fp-3, 0x1.55555554ac213p-5, 0x1.11111111870e2p-7,
     0x1.6c1820822e42ep-10, 0x1.a01a2031c289bp-13,
+}};
+// exp(r) = 1 + r / P(r); error 0.02 * 2^-53
+constexpr Polynomial<5> exp_divisor{{
+    0x1p+0, -0x1p-1, 0x1.5555555512dedp-4, 0x0p+0,
+    -0x1.6c153303c090cp-10,
 }};
 #endif
 #endif

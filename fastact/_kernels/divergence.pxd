@@ -75,7 +75,7 @@ cdef inline void term_step(Cursor* at) noexcept nogil:
     cdef Vec log_ratio = (z - target_z) - (log_total - target_log_total)
     cdef Mask q_is_larger = log_ratio > 0
     cdef Vec minus_distance = maximum(-magnitude(log_ratio), exp_floor())
-    cdef Vec shortfall = expm1_in_range(1, minus_distance)
+    cdef Vec shortfall = expm1_in_range(minus_distance)
     cdef Vec term = select(
         q_is_larger, mul_add(1 + shortfall, minus_distance, -shortfall), shortfall - log_ratio
     )

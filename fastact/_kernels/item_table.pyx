@@ -88,6 +88,28 @@ add("gelu_tanh_backward", item_kernel(backward, formula(f.gelu_tanh_slope)))
 add("mish", item_kernel(forward, formula(f.mish)))
 add("mish_backward", item_kernel(backward, formula(f.mish_slope)))
 
+add("relu_squared", item_kernel(forward, formula(f.relu_squared)))
+add("relu_squared_backward", item_kernel(blocking_backward, formula(f.relu_squared_slope)))
+add("relu_squared_backward_y", item_kernel(blocking_backward, formula(f.relu_squared_slope_y)))
+
+add("softshrink", item_kernel(forward, formula(f.softshrink)))
+add("softshrink_backward", item_kernel(blocking_backward, formula(f.shrink_slope)))
+add("softshrink_backward_y", item_kernel(blocking_backward, formula(f.shrink_slope_y)))
+
+add("hardshrink", item_kernel(forward, formula(f.hardshrink)))
+add("hardshrink_backward", item_kernel(blocking_backward, formula(f.shrink_slope)))
+add("hardshrink_backward_y", item_kernel(blocking_backward, formula(f.shrink_slope_y)))
+
+add("tanhshrink", item_kernel(forward, formula(f.tanhshrink)))
+add("tanhshrink_backward", item_kernel(backward, formula(f.tanhshrink_slope)))
+
+add("threshold", item_kernel(forward, formula(f.threshold)))
+add("threshold_backward", item_kernel(blocking_backward, formula(f.threshold_slope)))
+
+add("squareplus", item_kernel(forward, formula(f.squareplus)))
+add("squareplus_backward", item_kernel(backward, formula(f.squareplus_slope)))
+add("squareplus_backward_y", item_kernel(backward, formula(f.squareplus_slope_y)))
+
 streams = {
     "gate": X, "value": VALUE, "grad": GRAD, "out": OUT, "grad_gate": OUT, "grad_value": GRAD_VALUE
 }
@@ -98,8 +120,11 @@ add(
     item_kernel(gated_backward, formula(f.sigmoid), formula(f.sigmoid_slope), False),
 )
 
-add("swiglu", item_kernel(gated_forward, formula(f.silu)))
-add("swiglu_backward", item_kernel(gated_backward, formula(f.silu), formula(f.silu_slope), False))
+add("swiglu", item_kernel(gated_forward, formula(f.unit_silu)))
+add(
+    "swiglu_backward",
+    item_kernel(gated_backward, formula(f.unit_silu), formula(f.unit_silu_slope), False),
+)
 
 add("geglu", item_kernel(gated_forward, formula(f.gelu)))
 add("geglu_backward", item_kernel(gated_backward, formula(f.gelu), formula(f.gelu_slope), False))

@@ -11,7 +11,7 @@ cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     const int BITS "FASTACT_BITS"
     const int REGISTER_BYTES "REGISTER_BYTES"
     const bint HAS_FMA "HAS_FMA"
-    const real TINY, HUGE_REAL, INF, ROUNDER
+    const real TINY, HUGE_REAL, INF, ROUNDER, WHOLE_ROUNDER
 
     cdef cppclass Mask:
         Mask operator&(Mask)
@@ -58,6 +58,7 @@ cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     Mask is_positive(Vec)  # read from the bits: right for subnormals that count as zero
     Vec lookup(const real* table, Vec steps)
     Vec scale(Vec, Vec steps)
+    Vec power_of_two(Vec steps)
 
     Vec lane_numbers()
     Mask first_lanes(Py_ssize_t count)

@@ -95,6 +95,41 @@ def mish_slope(x):
     return np.tanh(ramp) + gate(x) * sigmoid(x) * 4 * sigmoid_slope(2 * ramp)
 
 
+def tanhshrink(x):
+    """Lambert's continued fraction near 0, where the difference would cancel."""
+    z, fraction = np.minimum(x * x, 1), 0
+    for odd in range(25, 1, -2):
+        fraction = z / (odd + fraction)
+    return np.where(np.abs(x) < 1, x * fraction / (1 + fraction), x - np.tanh(x))
+
+
+def shrink_slope(x, lambd=0.5):
+    return step(np.abs(x) - lambd, 0)
+
+
+def squareplus(x, b=4.0):
+    root = np.sqrt(x * x + b)
+    return np.where(x < 0, b / (root - x), root + x) / 2
+
+
+def squareplus_slope(x, b=4.0):
+    return np.where(x == np.inf, 1, squareplus(x, b) / np.sqrt(x * x + b))
+
+
+def stretched(x, beta):
+    return beta * x if beta else np.zeros_like(x)
+
+
+def silu(x, beta=1.0):
+    u = stretched(x, beta)
+    return np.where(u < -2000, 0, x) * sigmoid(u)
+
+
+def silu_slope(x, beta=1.0):
+    u = gate(stretched(x, beta))
+    return sigmoid(u) + u * sigmoid_slope(u)
+
+
 def step(x, negative_slope=0.01):
     return pieces(x.dtype.type(negative_slope), x, 1)
 
@@ -107,10 +142,16 @@ class Reference:
     outputs: tuple = (-np.inf, np.inf)  # the range with default parameters
     corners: Callable = lambda **parameters: ()
     variants: list = field(default_factory=list)  # other parameters to test
+    required: dict = field(default_factory=dict)  # usual values of parameters without a default
+    flat: bool = False  # constant wherever its slope is 0, so that no gradient passes there
 
 
 def at_zero(**parameters):
     return (0,)
+
+
+def at_both_lambdas(lambd=0.5):
+    return (-lambd, 0, lambd)
 
 
 def hardtanh_slope(x, min_val=-1.0, max_val=1.0):
@@ -119,7 +160,12 @@ def hardtanh_slope(x, min_val=-1.0, max_val=1.0):
 
 ACTIVATIONS = {
     "relu": Reference(
-        lambda x: np.maximum(x, 0), lambda x: step(x, 0), lambda y: step(y, 0), (0, np.inf), at_zero
+        lambda x: np.maximum(x, 0),
+        lambda x: step(x, 0),
+        lambda y: step(y, 0),
+        (0, np.inf),
+        at_zero,
+        flat=True,
     ),
     "relu6": Reference(
         lambda x: np.clip(x, 0, 6),
@@ -127,6 +173,7 @@ ACTIVATIONS = {
         lambda y: inside(y, 0, 6),
         (0, 6),
         lambda: (0, 6),
+        flat=True,
     ),
     "leaky_relu": Reference(
         lambda x, negative_slope=0.01: pieces(negative_slope * x if negative_slope else 0, x, x),
@@ -177,6 +224,7 @@ ACTIVATIONS = {
         lambda y: inside(y, 0, 1) / 6,
         (0, 1),
         lambda: (-3, 0, 1, 3),
+        flat=True,
     ),
     "softplus": Reference(
         lambda x, beta=1.0: softplus(beta * x) / beta,
@@ -192,6 +240,7 @@ ACTIVATIONS = {
         (-1, 1),
         lambda min_val=-1.0, max_val=1.0: (min_val, max_val),
         [{"min_val": 0.0, "max_val": 0.3}, {"min_val": -2.7, "max_val": -2.7}],
+        flat=True,
     ),
     "gelu": Reference(
         lambda x: gated(x, normal_cdf),
@@ -204,9 +253,10 @@ ACTIVATIONS = {
         outputs=(-0.1701, np.inf),
     ),
     "silu": Reference(
-        lambda x: gated(x, sigmoid),
-        lambda x: sigmoid(x) + gate(x) * sigmoid_slope(x),
+        silu,
+        silu_slope,
         outputs=(-0.2785, np.inf),
+        variants=[{"beta": beta} for beta in (1.702, 0.0, -0.7, 1e-12, 1e25)],
     ),
     "mish": Reference(
         lambda x: gated(x, lambda x: np.tanh(softplus(x))), mish_slope, outputs=(-0.3089, np.inf)
@@ -216,6 +266,48 @@ ACTIVATIONS = {
         lambda x: np.where(x <= -3, 0, np.where(x >= 3, 1, (2 * x + 3) / 6)),
         outputs=(-0.3751, np.inf),
         corners=lambda: (-3, 3),
+        flat=True,
+    ),
+    "relu_squared": Reference(
+        lambda x: np.maximum(x, 0) ** 2,
+        lambda x: 2 * np.maximum(x, 0),
+        lambda y: 2 * np.sqrt(np.maximum(y, 0)),
+        (0, np.inf),
+        at_zero,
+        flat=True,
+    ),
+    "softshrink": Reference(
+        lambda x, lambd=0.5: np.sign(x) * np.maximum(np.abs(x) - lambd, 0),
+        shrink_slope,
+        lambda y, lambd=0.5: shrink_slope(y, 0),
+        corners=at_both_lambdas,
+        variants=[{"lambd": lambd} for lambd in (0.0, 0.3, 1e20)],
+        flat=True,
+    ),
+    "hardshrink": Reference(
+        lambda x, lambd=0.5: np.where(np.abs(x) > lambd, x, 0),
+        shrink_slope,
+        lambda y, lambd=0.5: shrink_slope(y, 0),
+        corners=at_both_lambdas,
+        variants=[{"lambd": lambd} for lambd in (0.0, 0.3, 1e20)],
+        flat=True,
+    ),
+    "tanhshrink": Reference(tanhshrink, lambda x: np.tanh(x) ** 2),
+    "threshold": Reference(
+        lambda x, threshold, value: pieces(value, x, x, threshold),
+        lambda x, threshold, value: step(x - threshold, 0),
+        outputs=(-2, np.inf),
+        corners=lambda threshold, value: (threshold,),
+        variants=[{"threshold": 0.0, "value": 20.0}, {"threshold": -2.7, "value": -np.inf}],
+        required={"threshold": 1.0, "value": -2.0},
+        flat=True,
+    ),
+    "squareplus": Reference(
+        squareplus,
+        squareplus_slope,
+        lambda y, b=4.0: 1 / (1 + b / (4 * y * y)),
+        (0, np.inf),
+        variants=[{"b": b} for b in (0.3, 1.5242, 1e-30, 3e38)],
     ),
 }
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 FORWARD_ULP = 4
-MISH_ULP = 6
+WIDER_ULP = {"mish": 6, "tanhshrink": 6, "gelu": 8}
 SENSITIVE_ULP = 6
 DERIVATIVE_ULP = 8
 INPUT_ULP = 2
@@ -21,7 +21,8 @@ SPARSEMAX_EPS = 8
 NEGLIGIBLE_SHARE = {np.dtype(np.float32): 1e-25, np.dtype(np.float64): 1e-290}
 NEGLIGIBLE = {np.dtype(np.float32): 1e-35, np.dtype(np.float64): 1e-300}
 
-SENSITIVE = ("gelu", "gelu_tanh")
+SENSITIVE = ("gelu_tanh",)
+PLAIN_SLOPES = ("gelu",)  # held to their bound without the input's share
 CROSSING = ("gelu", "gelu_tanh", "silu", "mish", "hardswish")
 
 
@@ -30,15 +31,16 @@ def table():
         return ", ".join(f"`{name}`" for name in functions)
 
     share = "+ the input's share"
+    wider_ones = ", ".join(f"`{name}` {ulps}" for name, ulps in WIDER_ULP.items())
     rows = {
-        "an activation, on every finite input": f"{FORWARD_ULP} ULP; `mish` {MISH_ULP}",
+        "an activation, on every finite input": f"{FORWARD_ULP} ULP; {wider_ones}",
         f"{names(SENSITIVE)}, and any with other than default parameters": (
             f"{SENSITIVE_ULP} ULP {share}"
         ),
         "a derivative, from `x=` or from the stored `y=`": f"{DERIVATIVE_ULP} ULP {share}",
-        f"the derivatives of {names(CROSSING)} for -2 < x < 0, where they cross zero": (
-            f"{CROSSING_EPS} eps more"
-        ),
+        f"the derivative of {names(PLAIN_SLOPES)}": f"{DERIVATIVE_ULP} ULP",
+        f"the derivatives of {names(CROSSING)} for -2 < x < 0 (βx in `silu`), where they "
+        "cross zero": (f"{CROSSING_EPS} eps more"),
         "a product with `grad` or `value`": (
             f"the error of f or f' times that factor, + {PRODUCT_ULP} ULP per product"
         ),
@@ -87,10 +89,10 @@ def table():
 def elementwise_ulp(name, kind, default_parameters=True):
     """(ULP allowed, whether the input's share comes on top)"""
     if kind != "value":
-        return DERIVATIVE_ULP, True
+        return DERIVATIVE_ULP, name not in PLAIN_SLOPES
     if name in SENSITIVE or not default_parameters:
         return SENSITIVE_ULP, True
-    return MISH_ULP if name == "mish" else FORWARD_ULP, False
+    return WIDER_ULP.get(name, FORWARD_ULP), False
 
 
 def wider(dtype):

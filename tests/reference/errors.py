@@ -47,15 +47,19 @@ class Curve:
         return "-".join([self.name, self.kind, *map(str, self.parameters.values())])
 
     @property
+    def arguments(self):
+        return ACTIVATIONS[self.name].required | self.parameters
+
+    @property
     def ulps(self):
         return bounds.elementwise_ulp(self.name, self.kind, not self.parameters)[0]
 
     def stored(self, dtype):
         wide = bounds.wider(dtype).type
-        return {name: wide(np.dtype(dtype).type(value)) for name, value in self.parameters.items()}
+        return {name: wide(np.dtype(dtype).type(value)) for name, value in self.arguments.items()}
 
     def negligible(self, dtype):
-        return bounds.NEGLIGIBLE[np.dtype(dtype)] / min(1, self.parameters.get("beta", 1))
+        return bounds.NEGLIGIBLE[np.dtype(dtype)] / min(1, abs(self.parameters.get("beta", 1)) or 1)
 
     @np.errstate(all="ignore")
     def exact(self, x, dtype=None):
@@ -79,17 +83,18 @@ class Curve:
         return share
 
     def near_crossing(self, x):
-        return (self.kind == "slope" and self.name in bounds.CROSSING) & (x > -2) & (x < 0)
+        u = x * self.parameters.get("beta", 1)
+        return (self.kind == "slope" and self.name in bounds.CROSSING) & (u > -2) & (u < 0)
 
     def allowed(self, x, exact):
         return self.ulps * bounds.ulp(exact, x.dtype) + self.slack(x, exact)
 
-    def evaluate(self, library, x):
+    def evaluate(self, library, x, grad=None, **options):
         if self.kind == "value":
-            return getattr(library, self.name)(x, **self.parameters)
+            return getattr(library, self.name)(x, **self.arguments, **options)
         point = {"x" if self.kind == "slope" else "y": x}
         return getattr(library, self.name + "_backward")(
-            np.ones_like(x), **point, **self.parameters
+            np.ones_like(x) if grad is None else grad, **point, **self.arguments, **options
         )
 
 

@@ -67,6 +67,8 @@ constexpr int FRACTION_BITS = Limits::digits - 1, EXPONENT_BIAS = Limits::max_ex
 
 // n + ROUNDER rounds n to a table step and leaves n + EXPONENT_BIAS in the low bits.
 constexpr real ROUNDER = real(Word(3) << (FRACTION_BITS - TABLE_BITS - 1)) + EXPONENT_BIAS;
+// Likewise, to a whole number.
+constexpr real WHOLE_ROUNDER = real(Word(3) << (FRACTION_BITS - 1)) + EXPONENT_BIAS;
 
 // The powers of two at which `scale` gives zero and infinity.
 constexpr int ZERO_EXPONENT = -EXPONENT_BIAS - (REGISTER_BYTES == 64 ? FRACTION_BITS + 2 : 0);
@@ -120,8 +122,19 @@ PRIMITIVE Flags unequal(Reals a, Reals b) { return COMPARE(a, !=, b, cmpneq, _CM
 PRIMITIVE Reals minimum(Reals a, Reals b) { return X86(min)(a, b); }
 PRIMITIVE Reals maximum(Reals a, Reals b) { return X86(max)(a, b); }
 #else
-PRIMITIVE Reals minimum(Reals a, Reals b) { return select(less(a, b), a, b); }
-PRIMITIVE Reals maximum(Reals a, Reals b) { return select(less(b, a), a, b); }
+// NEON's own instructions give the same unless a is NaN or zero.
+PRIMITIVE bool is_nonzero_constant(Reals a) {
+    real first = a[0], last = a[WIDTH - 1];
+    return __builtin_constant_p(first + last) && first == last && first != 0;
+}
+PRIMITIVE Reals minimum(Reals a, Reals b) {
+    if (is_nonzero_constant(a)) return NEON(min)(a, b);
+    return select(less(a, b), a, b);
+}
+PRIMITIVE Reals maximum(Reals a, Reals b) {
+    if (is_nonzero_constant(a)) return NEON(max)(a, b);
+    return select(less(b, a), a, b);
+}
 #endif
 
 PRIMITIVE Reals mul_add(Reals a, Reals b, Reals c) {
@@ -180,6 +193,9 @@ PRIMITIVE Reals scale(Reals a, Reals steps) {
     return a * (Reals)((Words)steps >> TABLE_BITS << FRACTION_BITS);
 #endif
 }
+
+// For steps = n + WHOLE_ROUNDER: 2^n, if that is a normal number.
+PRIMITIVE Reals power_of_two(Reals steps) { return (Reals)((Words)steps << FRACTION_BITS); }
 
 template <int Distance>
 struct Partner {

@@ -40,6 +40,7 @@ OPERATOR(Mask, |)
 UNARY(operator-, -)
 UNARY(magnitude, reg::magnitude)
 UNARY(square_root, reg::square_root)
+UNARY(power_of_two, reg::power_of_two)
 UNARY(mantissa, reg::mantissa)
 UNARY(exponent, reg::exponent)
 BINARY(Mask, operator<, reg::less)
@@ -86,12 +87,18 @@ template <int Terms>
 struct Polynomial {
     real coefficients[Terms];  // constant term first
 
-    // factor * P(stretch * x). Constant powers of two fold into the coefficients exactly.
+    // factor * P(stretch * x). Both fold into the coefficients, exactly if they are powers of two.
+    // A zero between two other coefficients costs nothing, and a leading 1 only an addition.
     PRIMITIVE Vec operator()(const Vec& x, real stretch = 1, real factor = 1) const {
-        _Pragma("GCC unroll 32") for (int k = 1; k < Terms; k++) factor *= stretch;
-        Vec sum = coefficients[Terms - 1] * factor;
-        _Pragma("GCC unroll 32") for (int k = Terms - 2; k >= 0; k--)
-            sum = mul_add(sum, x, coefficients[k] * (factor /= stretch));
+        real c[Terms];
+        _Pragma("GCC unroll 32") for (int k = 0; k < Terms; k++, factor *= stretch)
+            c[k] = coefficients[k] * factor;
+        Vec sum = c[Terms - 1], square = x * x;
+        _Pragma("GCC unroll 32") for (int k = Terms - 2; k >= 0; k--) {
+            if (c[k] == 0) continue;
+            if (k == Terms - 2 && c[k + 1] == 1) sum = x + c[k];
+            else sum = mul_add(sum, c[k + 1] == 0 ? square : x, c[k]);
+        }
         return sum;
     }
 };
