@@ -1,4 +1,4 @@
-"""The worst float32 errors of fastact, PyTorch, JAX and ONNX Runtime on the same inputs.
+"""The worst float32 errors of fastact, PyTorch, JAX, ONNX Runtime and XNNPACK on the same inputs.
 
     python tools/compare_accuracy.py
 
@@ -16,32 +16,32 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 import jax
 import torch
+from ai_edge_litert.interpreter import Interpreter
 from torch.nn import functional
 
 import fastact
-from libraries import jax_formulas
+from libraries import jax_formulas, xnnpack
 from libraries import onnx as with_onnx
 from reference import bounds, errors
 from tables import table
 
 X = np.arange(0, 1 << 32, 257, dtype=np.uint32).view(np.float32)
 X = X[np.isfinite(X) & (np.abs(X) >= np.finfo(np.float32).tiny)]  # JAX reads subnormals as 0
-NO_DEFAULTS = ["threshold"]
 
 
 def by_torch(curve):
     renamed = {"log_sigmoid": functional.logsigmoid, "gelu_tanh": torch.nn.GELU("tanh")}
     function = renamed.get(curve.name) or getattr(functional, curve.name, None)
-    if function is None or curve.name in NO_DEFAULTS:
+    if function is None:
         return None
     x = torch.from_numpy(X).requires_grad_()
-    y = function(x)
+    y = function(x, **curve.arguments)
     return (y if curve.kind == "value" else torch.autograd.grad(y.sum(), x)[0]).detach().numpy()
 
 
 def by_jax(curve):
     function = jax_formulas.activation(curve.name)
-    if function is None or curve.name in NO_DEFAULTS:
+    if function is None or curve.arguments:
         return None
     return np.asarray(
         jax.jit(function if curve.kind == "value" else jax.vmap(jax.grad(function)))(X)
@@ -55,11 +55,23 @@ def by_onnx(curve):
     return session.run(None, {"x": X})[0]
 
 
+def by_xnnpack(curve):
+    if curve.kind != "value" or curve.name not in xnnpack.OPERATORS:
+        return None
+    model, result = xnnpack.model_of(curve.name, {"x": X}, X.shape)
+    interpreter = Interpreter(model_content=model, num_threads=1)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(0, X)
+    interpreter.invoke()
+    return interpreter.get_tensor(result)
+
+
 LIBRARIES = {
     "fastact": lambda curve: curve.evaluate(fastact, X),
     "PyTorch": by_torch,
     "JAX": by_jax,
     "ONNX Runtime": by_onnx,
+    "XNNPACK": by_xnnpack,
 }
 
 
