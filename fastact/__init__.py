@@ -1,12 +1,9 @@
 """Fast, accurate activations, softmax and losses for NumPy arrays, forward and backward."""
 
-from importlib.util import find_spec as _find_spec
+from . import _clone
 
-if _find_spec("fastact._engine.builds") is None:
-    raise ImportError(
-        f"The fastact at {__path__[0]} is an unbuilt source tree. To use an installed fastact, "
-        "start Python from another folder; to work on this one, run: pip install -e ."
-    )
+if not _clone.is_built(__path__[0]):
+    _clone.use_installed(__path__[0])
 
 from . import special as special
 from ._activations import (

@@ -31,7 +31,7 @@ def get_num_threads() -> int:
 
 
 def info() -> Info:
-    """The version, the instruction set in use and those this CPU has, and the threading.
+    """The version, the instruction set in use and those that could be, and the threading.
 
     >>> sorted(info())
     ['available_isas', 'isa', 'num_threads', 'openmp', 'version']

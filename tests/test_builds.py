@@ -1,4 +1,5 @@
 import importlib
+import re
 import shutil
 from pathlib import Path
 
@@ -27,10 +28,8 @@ def test_the_best_instruction_set_is_the_default():
 
 @pytest.mark.parametrize("isa", ISAS)
 def test_only_the_chosen_builds_are_loaded(isa):
-    script = (
-        "import sys, fastact; print(*(m.split('_')[2] for m in sys.modules if '_kernels.' in m))"
-    )
-    assert run_script(script, FASTACT_ISA=isa).split() == [isa] * 5
+    modules = run_script("import sys, fastact; print(*sys.modules)", FASTACT_ISA=isa)
+    assert set(re.findall(r"_kernels\.[a-z]+_(\w+)_float", modules)) == {isa}
 
 
 @pytest.mark.parametrize("isa", [isa for isa in ISAS if isa != fa.info()["isa"]])
@@ -48,11 +47,28 @@ def test_a_bad_isa_is_a_clear_error():
     assert ", ".join(ISAS) in error
 
 
-def test_an_unbuilt_tree_says_what_to_do(tmp_path):
-    package = Path(fa.__file__).parent
-    shutil.copytree(package, tmp_path / "fastact", ignore=shutil.ignore_patterns("*.so"))
-    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import fastact"
-    assert "pip install -e ." in python("-c", script, check=False).stderr
+def copy_without(folder, *patterns):
+    ignore = shutil.ignore_patterns(*patterns)
+    shutil.copytree(Path(fa.__file__).parent, folder / "fastact", ignore=ignore)
+    return f"import sys; sys.path.insert(0, {str(folder)!r})\n"
+
+
+@pytest.mark.skipif(len(ISAS) < 2, reason="one instruction set")
+def test_the_loader_chooses_among_the_builds_that_exist(tmp_path):
+    start = copy_without(tmp_path, f"*_{ISAS[-1]}_*")
+    script = start + "import fastact as fa; print(fa.info()['isa'], *fa.info()['available_isas'])"
+    assert run_script(script, FASTACT_ISA="").split() == [ISAS[-2], *ISAS[:-1]]
+
+
+def test_an_unbuilt_tree_gives_way_to_the_installed_one(tmp_path):
+    start = copy_without(tmp_path, "*.so", "*.pyd")
+    script = start + "import fastact.special; print(fastact.special.expit(0.0), fastact.__file__)"
+    assert run_script(script) == f"0.5 {fa.__file__}"
+
+
+def test_an_unbuilt_tree_alone_says_what_to_do(tmp_path):
+    script = copy_without(tmp_path, "*.so", "*.pyd") + "import fastact"
+    assert "pip install -e ." in python("-S", "-c", script, check=False, PYTHONPATH="").stderr
 
 
 def test_importing_loads_no_other_array_library():

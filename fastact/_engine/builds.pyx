@@ -2,7 +2,9 @@
 
 import importlib
 import os
+from importlib.machinery import PathFinder
 
+from .. import _kernels
 from .._costs import COSTS
 
 
@@ -20,16 +22,21 @@ cdef extern from *:
     const bint HAS_AVX512_WIDTHS "(CPU_HAS(\"avx512bw\") && CPU_HAS(\"avx512vl\"))"
 
 
-available_isas = ["baseline"]
-if HAS_AVX2:  # F16C is older, and every CPU with AVX2 has it
-    available_isas.append("avx2")
-    if HAS_AVX512_CORE and HAS_AVX512_WIDTHS:
-        available_isas.append("avx512")
+def is_built(isa):
+    return PathFinder.find_spec(f"item_{isa}_float32", _kernels.__path__) is not None
+
+
+runs = {
+    "baseline": True,
+    "avx2": HAS_AVX2,  # F16C is older, and every CPU with AVX2 has it
+    "avx512": HAS_AVX2 and HAS_AVX512_CORE and HAS_AVX512_WIDTHS,
+}
+available_isas = [isa for isa in runs if runs[isa] and is_built(isa)]
 
 isa = os.environ.get("FASTACT_ISA") or available_isas[-1]
 if isa not in available_isas:
     raise ImportError(
-        f"FASTACT_ISA is {isa!r}, but on this CPU it must be one of {', '.join(available_isas)}"
+        f"FASTACT_ISA is {isa!r}, but here it must be one of {', '.join(available_isas)}"
     )
 
 
