@@ -13,7 +13,7 @@ from .._engine.floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_ke
 from .._engine.items cimport walk_items
 from .._engine.plan cimport MAX_AXES, View, add_array, real_format, runs_of, start_plan
 from .._kernels.interface cimport (
-    FLOAT32, FLOAT64, SIGNED, UNSIGNED, Outcome, Stream, Tile, add_exactly,
+    FLOAT32, FLOAT64, SIGNED, UNSIGNED, Number, Outcome, Stream, Tile, add_exactly,
 )
 from .call cimport MEAN, Bound, name_of, option, own
 from .formats cimport look_at
@@ -80,32 +80,34 @@ cdef inline double weigh_block(
     const Weighing* rule, const int64_t* labels, const char* sample_weights, Py_ssize_t length,
     bint* strays,
 ) noexcept nogil:
-    """Either array may be NULL."""
+    """Either array may be NULL. Nothing branches on a label, as ignored ones follow no pattern."""
     cdef const View* by_class = rule.class_weights
     cdef int size = 4 if rule.single else 8
-    cdef double weights[BLOCK]
+    cdef Number weights[BLOCK]
+    cdef int64_t counts, is_class  # -1 or 0
     cdef Py_ssize_t k
-    cdef bint counts, is_class
-    if by_class == NULL and (labels == NULL or all_count(rule, labels, length)):
+    cdef bint all_are_classes = labels == NULL or all_count(rule, labels, length)
+    if all_are_classes and by_class == NULL:
         if sample_weights == NULL:
             return length
         if length == BLOCK:
             return sum_of_block(sample_weights, 4) if size == 4 else sum_of_block(sample_weights, 8)
     for k in range(BLOCK):
-        weights[k] = 0
-    for k in range(length):
-        counts = is_class = True
-        if labels != NULL:
-            counts = (labels[k] != rule.ignored) | (not rule.can_ignore)
-            is_class = <uint64_t>labels[k] < <uint64_t>rule.classes
-            strays[0] |= counts & (not is_class)
-        weights[k] = counts
-        if by_class != NULL and counts & is_class:
-            weights[k] = float_at(
-                by_class.data + labels[k] * by_class.strides[0], by_class.itemsize, rule.single
-            )
-        if sample_weights != NULL and counts:
-            weights[k] *= float_at(sample_weights + k * size, size, False)
+        weights[k].value = k < length
+    for k in range(length if sample_weights != NULL else 0):
+        weights[k].value = float_at(sample_weights + k * size, size, False)
+    for k in range(length if by_class != NULL else 0):
+        is_class = -<int64_t>(<uint64_t>labels[k] < <uint64_t>rule.classes)
+        weights[k].value *= float_at(
+            by_class.data + (labels[k] & is_class) * by_class.strides[0],
+            by_class.itemsize,
+            rule.single,
+        )
+    for k in range(0 if all_are_classes else length):
+        is_class = -<int64_t>(<uint64_t>labels[k] < <uint64_t>rule.classes)
+        counts = <int64_t>((labels[k] == rule.ignored) & rule.can_ignore) - 1
+        strays[0] |= counts & ~is_class
+        weights[k].index &= counts
     return sum_of_block(<const char*>weights, 8)
 
 
@@ -187,7 +189,7 @@ cdef int weigh_rows(Call* call, Plan* plan) except -1:
         call.settings.parameters[call.form.option_places[<int>IGNORE_INDEX]].index = rule.ignored
     if call.reduction != MEAN:  # only the indices are checked
         sample_weights = class_weights = NULL
-    if labels != NULL and class_weights != NULL:
+    if labels != NULL and class_weights != NULL and rule.classes:
         if class_weights.view.swapped or class_weights.view.format not in (FLOAT32, FLOAT64):
             class_weights.array = own(call, (<object>class_weights.array).astype(np.float64))
             look_at(&class_weights.view, class_weights.array)

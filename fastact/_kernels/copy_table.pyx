@@ -164,11 +164,11 @@ cdef inline void convert_from(
     if format == FLOAT32:
         for i in range(count):
             item = item_at(kind, source, i)
-            (<float*>target)[i] = <Item>(item != 0) if truth else item
+            (<float*>target)[i] = min(item, <Item>1) if truth else item
     elif format == FLOAT64:
         for i in range(count):
             item = item_at(kind, source, i)
-            (<double*>target)[i] = <Item>(item != 0) if truth else item
+            (<double*>target)[i] = min(item, <Item>1) if truth else item
     elif format == BOOLEAN:
         for i in range(count):
             target[i] = item_at(kind, source, i) != 0
@@ -178,7 +178,7 @@ cdef inline void convert_from(
             if Item in cython.floating:
                 (<int64_t*>target)[i] = whole_number(item)
             else:
-                (<int64_t*>target)[i] = <Item>(item != 0) if truth else item
+                (<int64_t*>target)[i] = min(item, <Item>1) if truth else item
 
 
 cdef inline int64_t whole_number(double value) noexcept nogil:

@@ -3,18 +3,18 @@
 from libc.stdint cimport int64_t
 
 from .cursor cimport (
-    OUT, Cursor, add_to, begin, down_lines, has, padded, read_broadcast, read_checked,
+    OUT, Cursor, add_to, begin, down_lines, has, loop_of, padded, read_broadcast, read_checked,
 )
 from .elementary cimport ROUGH, exp_nonpositive, log1p, times
-from .interface cimport GENERAL_LOOP, Outcome, Panel, Tile
+from .interface cimport GENERAL_LOOP, NATIVE_LOOP, Outcome, Panel, Tile
 from .passes cimport COMPACT, as_pass, is_given, of_row, reduce_rows, write_rows
 from .row_losses cimport LOSS, TARGET, report, sample_weights
 from .score_gradient cimport ScoreGradient, with_temperature, write_gradient
 from .scores cimport (
-    WHERE, Partition, Scores, find_top, gap, kept_exponential, masked, over_exponentials,
+    BIAS, WHERE, Partition, Scores, find_top, gap, kept_exponential, masked, over_exponentials,
     over_scores, partition, score, top_of,
 )
-from .sums cimport CHECK, EVERY_ROW, Totals, record
+from .sums cimport CHECK, EVERY_ROW, Sum, Totals, record
 from .vector cimport (
     LANES, Mask, Vec, lane, lane_numbers, maximum, mul_add, real, select, set_lane,
 )
@@ -102,8 +102,10 @@ cdef inline Vec class_weight(const Cursor* at) noexcept nogil:
 
 
 cdef inline void pick_step(Cursor* at) noexcept nogil:
-    add_to(at, LABEL_GAP, select(is_label(at), gap(at, score(at)), 0))
-    add_to(at, LABEL_WEIGHT, select(is_label(at), class_weight(at), 0))
+    cdef Sum* sums = at.running.sums
+    cdef Mask here = is_label(at)
+    sums[<int>LABEL_GAP].recent = select(here, gap(at, score(at)), sums[<int>LABEL_GAP].recent)
+    sums[<int>LABEL_WEIGHT].recent = select(here, class_weight(at), sums[<int>LABEL_WEIGHT].recent)
 
 
 cdef inline void pick_pass(const Tile* tile, const void* state, void* into) noexcept nogil:
@@ -112,11 +114,11 @@ cdef inline void pick_pass(const Tile* tile, const void* state, void* into) noex
     cdef Cursor at
     begin(&at, tile, state)
     totals.wanted, totals.out_of_domain = 2, False
-    if tile.across:
-        if tile.length == LANES:
-            down_lines(&at, pick_step, 0, LANES, GENERAL_LOOP)
-        else:
-            down_lines(&at, pick_step, 0, tile.length & (LANES - 1), GENERAL_LOOP)
+    at.rare = 1 << BIAS | 1 << WHERE
+    if tile.across and tile.length == LANES and loop_of(&at) == NATIVE_LOOP:
+        down_lines(&at, pick_step, 0, LANES, NATIVE_LOOP)
+    elif tile.across:
+        down_lines(&at, pick_step, 0, tile.length, GENERAL_LOOP)
     record(totals, EVERY_ROW, &at.running, 2)
     at.loop, at.count, at.across = GENERAL_LOOP, 1, False
     for at.line in range(0 if tile.across else tile.lines):

@@ -14,9 +14,11 @@ from .passes cimport (
     COMPACT, as_pass, is_given, of_row, over_rows, read_per_row, reduce_rows, write_per_row,
     write_rows,
 )
-from .scores cimport BIAS, TEMPERATURE, WHERE, Scores, gap, keep, kept_exponential, score, set_top
+from .scores cimport (
+    BIAS, TEMPERATURE, WHERE, Scores, gap, keep, kept_exponential, score, set_top, top_of,
+)
 from .softmax cimport GRAD, LOGSUMEXP
-from .sums cimport LARGEST, Totals
+from .sums cimport COUNT, LARGEST, Totals
 from .vector cimport (
     INF, TINY, Mask, Vec, exponent, first_lanes, largest_lane, magnitude, mantissa, maximum,
     mul_add, select, with_sign,
@@ -44,6 +46,7 @@ cdef struct Weighted:
 # weight * exp(gap)
 cdef struct Term:
     Vec weight, gap
+    Mask is_lower  # the gap is not 0
 
 
 cdef inline void over_terms(
@@ -66,7 +69,8 @@ cdef inline Vec weighted_score(const Cursor* at) noexcept nogil:
 
 cdef inline Term term(const Cursor* at) noexcept nogil:
     cdef Term found
-    found.weight, found.gap = weight(at), gap(at, weighted_score(at))
+    cdef Vec x = weighted_score(at)
+    found.weight, found.gap, found.is_lower = weight(at), gap(at, x), x != top_of(at)
     if not has(at, SECOND_TRY):
         return found
     cdef Vec size = magnitude(found.weight)
@@ -75,6 +79,7 @@ cdef inline Term term(const Cursor* at) noexcept nogil:
     cdef Vec twos = select(is_ordinary, exponent(normal) - select(size < TINY, 60, 0), 0)
     found.weight = select(is_ordinary, with_sign(mantissa(normal), found.weight), found.weight)
     found.gap = mul_add(twos, M_LN2, found.gap) - of_row(at, (<const Weighted*>at.state).lift)
+    found.is_lower = found.gap != 0
     return found
 
 
@@ -83,42 +88,40 @@ cdef inline void top_step(Cursor* at) noexcept nogil:
         at.running.largest = maximum(term(at).gap, at.running.largest)
     else:
         at.running.largest = maximum(weighted_score(at), at.running.largest)
+        at.running.count = at.running.count + magnitude(weight(at))  # may round: only a scale
 
 
 cdef inline void total_step(Cursor* at) noexcept nogil:
     """The largest terms are summed apart: added to them, the small ones would round away."""
     cdef Term found = term(at)
     cdef Vec value = found.weight * exp_nonpositive(found.gap, ROUGH)
-    cdef Mask is_lower = found.gap != 0
     cdef Vec at_top = at.running.sums[<int>AT_TOP].recent
     cdef Vec below_top = at.running.sums[<int>BELOW_TOP].recent
-    at.running.sums[<int>AT_TOP].recent = select(is_lower, at_top, at_top + found.weight)
-    at.running.sums[<int>BELOW_TOP].recent = select(is_lower, below_top + value, below_top)
-    at.running.largest = maximum(magnitude(found.weight), at.running.largest)
+    at.running.sums[<int>AT_TOP].recent = select(found.is_lower, at_top, at_top + found.weight)
+    at.running.sums[<int>BELOW_TOP].recent = select(found.is_lower, below_top + value, below_top)
     keep(at, value)
 
 
-cdef inline Vec add_terms(Panel* panel, Weighted* rows) noexcept nogil:
-    """Returns the largest size of a weight."""
+cdef inline void add_terms(Panel* panel, Weighted* rows) noexcept nogil:
     cdef Totals totals
-    reduce_rows(panel, as_pass(over_terms, total_step, 2 | LARGEST), rows, &totals)
+    reduce_rows(panel, as_pass(over_terms, total_step, 2), rows, &totals)
     rows.at_top = totals.sums[<int>AT_TOP].value
     rows.below_top = totals.sums[<int>BELOW_TOP].value
-    return totals.largest
 
 
 cdef inline Vec find_sum(Panel* panel, Weighted* rows) noexcept nogil:
     """In units of exp(top + lift)."""
     cdef Totals totals
     rows.lift = Vec(0)
-    reduce_rows(panel, as_pass(over_terms, top_step, LARGEST), rows, &totals)
+    reduce_rows(panel, as_pass(over_terms, top_step, LARGEST | COUNT), rows, &totals)
     set_top(panel, &rows.scores, totals.largest)
     rows.has_terms = first_lanes(panel.rows) & (totals.largest > -INF)
-    cdef Vec least = 1e-10 * maximum(add_terms(panel, rows), 1)
+    cdef Vec least = 1e-10 * maximum(totals.count.value, 1)
+    add_terms(panel, rows)
     cdef Vec size = magnitude(rows.at_top + rows.below_top)
     if largest_lane(select(rows.has_terms, select((size >= least) & (size < 1e30), 0, 1), 0)):
         panel.tile.present |= 1 << SECOND_TRY
-        reduce_rows(panel, as_pass(over_terms, top_step, LARGEST), rows, &totals)
+        reduce_rows(panel, as_pass(over_terms, top_step, LARGEST | COUNT), rows, &totals)
         rows.lift = select(rows.has_terms, totals.largest, 0)
         add_terms(panel, rows)
     return rows.at_top + rows.below_top
