@@ -163,9 +163,9 @@ cdef unsigned present(
     cdef bint even, in_place
     cdef int place
     for place in range(plan.count):
-        if not window.arrays >> place & 1:
-            continue
         array = &plan.arrays[place]
+        if not window.arrays >> place & tile.present >> array.stream & 1:  # a kernel may hide one
+            continue
         items = window.items
         down, along = first_run(window.lines, place), first_run(items, place)
         own = Grid(array.data + down.offset + along.offset, down.stride, along.stride)

@@ -8,12 +8,13 @@ from .cursor cimport (
 from .elementary cimport ROUGH, exp_nonpositive, log1p, times
 from .interface cimport GENERAL_LOOP, NATIVE_LOOP, Outcome, Panel, Tile
 from .passes cimport COMPACT, as_pass, is_given, of_row, reduce_rows, write_rows
-from .row_losses cimport LOSS, TARGET, report, sample_weights
+from .row_losses cimport LOSS, TARGET, find_top_logit, partition_logits, report, sample_weights
 from .score_gradient cimport ScoreGradient, with_temperature, write_gradient
 from .scores cimport (
-    BIAS, WHERE, Partition, Scores, find_top, gap, kept_exponential, masked, over_exponentials,
-    over_scores, partition, score, top_of,
+    BIAS, WHERE, Partition, Scores, gap, kept_exponential, masked, over_exponentials, over_scores,
+    score, top_of,
 )
+from .short_rows cimport has_short_rows, over_short_rows
 from .sums cimport CHECK, EVERY_ROW, Sum, Totals, record
 from .vector cimport (
     LANES, Mask, Vec, lane, lane_numbers, maximum, mul_add, real, select, set_lane,
@@ -134,17 +135,20 @@ cdef inline void hard_gradient_step(Cursor* at) noexcept nogil:
     write_gradient(at, select(is_label(at), of_row(at, rows.gradient_at_label), elsewhere))
 
 
-cdef inline Outcome with_hard_target(Panel* panel) noexcept nogil:
+cdef inline Outcome with_hard_target(Panel* panel, bint is_short) noexcept nogil:
     cdef HardTarget rows
     cdef Scores* scores = &rows.labelled.gradient.scores
     cdef Totals totals
     cdef double scale = parameters(&panel.tile).scale
     cdef Vec weight = row_weights(panel, &rows.labelled)
-    find_top(panel, scores)
-    reduce_rows(panel, as_pass(pick_pass), &rows, &totals)
+    find_top_logit(panel, is_short, scores)
+    if is_short:
+        over_short_rows(pick_step, 2, panel, &rows, &totals)
+    else:
+        reduce_rows(panel, as_pass(pick_pass), &rows, &totals)
     weight = times(weight, totals.sums[<int>LABEL_WEIGHT].value)
     cdef Vec label_gap = totals.sums[<int>LABEL_GAP].value
-    cdef Partition z = partition(panel, scores)
+    cdef Partition z = partition_logits(panel, is_short, scores)
 
     cdef Vec factor, miss  # 1 - p at the label; where the label leads, that would cancel
     if is_given(panel, OUT):
@@ -156,7 +160,10 @@ cdef inline Outcome with_hard_target(Panel* panel) noexcept nogil:
         factor = with_temperature(panel, &rows.labelled.gradient, weight * <real>scale)
         rows.gradient_per_exponential = times(factor, z.inverse)
         rows.gradient_at_label = times(factor, 0 - miss)
-        write_rows(panel, as_pass(over_exponentials, hard_gradient_step), &rows)
+        if is_short:
+            over_short_rows(hard_gradient_step, 0, panel, &rows, &totals)
+        else:
+            write_rows(panel, as_pass(over_exponentials, hard_gradient_step), &rows)
     return Outcome(report(panel, weight, log1p(z.excess) - label_gap, scale), False)
 
 
@@ -214,7 +221,7 @@ cdef inline void soft_gradient_step(Cursor* at) noexcept nogil:
     write_gradient(at, select(factor == 0, 0, gradient))
 
 
-cdef inline Outcome with_soft_target(Panel* panel) noexcept nogil:
+cdef inline Outcome with_soft_target(Panel* panel, bint is_short) noexcept nogil:
     cdef SoftTarget rows
     cdef Scores* scores = &rows.labelled.gradient.scores
     cdef Totals totals
@@ -223,14 +230,18 @@ cdef inline Outcome with_soft_target(Panel* panel) noexcept nogil:
     cdef Vec weight = row_weights(panel, &rows.labelled)
     rows.confidence = 1 - smoothing
     rows.spread = Vec(smoothing / max(panel.row_length, 1))
-    if smoothing and is_given(panel, WHERE):
+    if not is_short and smoothing and is_given(panel, WHERE):
         reduce_rows(panel, as_pass(over_scores, kept_classes_step, 1 | COMPACT), &rows, &totals)
         rows.spread = <real>smoothing / maximum(totals.sums[0].value, 1)
-    find_top(panel, scores)
-    reduce_rows(panel, as_pass(over_scores, mass_step, 3 | CHECK), &rows, &totals)
+    find_top_logit(panel, is_short, scores)
+    if is_short:
+        over_short_rows(mass_step, 3 | CHECK, panel, &rows, &totals)
+    else:
+        reduce_rows(panel, as_pass(over_scores, mass_step, 3 | CHECK), &rows, &totals)
+    cdef bint out_of_domain = totals.out_of_domain
     cdef Vec whole = totals.sums[<int>MASS].value
     cdef Vec below_top = totals.sums[<int>MASS_BELOW_TOP].value
-    cdef Partition z = partition(panel, scores)
+    cdef Partition z = partition_logits(panel, is_short, scores)
     cdef Vec losses = whole * log1p(z.excess) - totals.sums[<int>WEIGHTED_GAPS].value
 
     if is_given(panel, OUT):
@@ -238,11 +249,15 @@ cdef inline Outcome with_soft_target(Panel* panel) noexcept nogil:
         rows.gradient_per_exponential = whole * z.inverse * rows.factor
         rows.leading_exponential = select(z.excess < 0.5, 1, 2)
         rows.leading_gradient = (below_top - whole * z.excess * z.inverse) * rows.factor
-        write_rows(panel, as_pass(over_exponentials, soft_gradient_step), &rows)
-    return Outcome(report(panel, weight, losses, scale), totals.out_of_domain)
+        if is_short:
+            over_short_rows(soft_gradient_step, 0, panel, &rows, &totals)
+        else:
+            write_rows(panel, as_pass(over_exponentials, soft_gradient_step), &rows)
+    return Outcome(report(panel, weight, losses, scale), out_of_domain)
 
 
 cdef inline Outcome cross_entropy(Panel* panel) noexcept nogil:
+    cdef bint is_short = has_short_rows(panel)
     if is_given(panel, LABELS) and parameters(&panel.tile).label_smoothing == 0:
-        return with_hard_target(panel)
-    return with_soft_target(panel)
+        return with_hard_target(panel, True) if is_short else with_hard_target(panel, False)
+    return with_soft_target(panel, True) if is_short else with_soft_target(panel, False)

@@ -10,7 +10,7 @@ from .elementary cimport (
 )
 from .interface cimport Outcome, Panel, Request, Tile
 from .passes cimport COMPACT, as_pass, is_given, of_row, run_pass
-from .row_losses cimport TARGET, report, sample_weights
+from .row_losses cimport TARGET, find_top_logit, partition_logits, report, sample_weights
 from .score_gradient cimport ScoreGradient, with_temperature, write_gradient
 from .scores cimport X, Partition, Scores, find_top, gap, masked, over_scores, partition
 from .sums cimport Totals
@@ -91,8 +91,8 @@ cdef inline Outcome kl_div(Panel* panel) noexcept nogil:
     cdef Totals totals
     cdef double scale = (<const Parameters*>panel.tile.settings.parameters).scale
     cdef Partition target = target_partition(panel, &rows.target)
-    find_top(panel, &rows.gradient.scores)
-    rows.log_total = log1p(partition(panel, &rows.gradient.scores).excess)
+    find_top_logit(panel, False, &rows.gradient.scores)
+    rows.log_total = log1p(partition_logits(panel, False, &rows.gradient.scores).excess)
     rows.target_log_total = log1p(target.excess)
     cdef Vec spoilt = rows.log_total + rows.target_log_total  # NaN if either row holds one
     cdef Vec weight = select(target.empty, 0, sample_weights(panel))

@@ -1,9 +1,11 @@
-"""What the losses over rows share: the rows' weights, and their part in the result."""
+"""What the losses over rows share: passes over the logits, the rows' weights and the result."""
 
+from .cursor cimport OUT
 from .elementary cimport times
-from .interface cimport Panel
+from .interface cimport SCRATCH, Panel
 from .passes cimport is_given, read_per_row, write_per_row
-from .scores cimport OWN_STREAMS
+from .scores cimport OWN_STREAMS, SCORE_OPTIONS, X, Partition, Scores, find_top, partition
+from .short_rows cimport partition_of_short_rows, top_of_short_rows
 from .vector cimport LANES, Vec, first_lanes, real, select, sum_of_lanes
 
 
@@ -11,6 +13,33 @@ cdef enum:  # streams; a loss numbers its others from LOSS + 1 on
     TARGET = OWN_STREAMS
     SAMPLE_WEIGHT = OWN_STREAMS + 1
     LOSS = OWN_STREAMS + 2
+
+
+cdef enum:
+    # With the other streams hidden, the engine does not convert them for a pass over long rows.
+    LOGIT_STREAMS = 1 << X | SCORE_OPTIONS | 1 << OUT | 1 << SCRATCH
+
+
+cdef inline void find_top_logit(Panel* panel, bint is_short, Scores* scores) noexcept nogil:
+    cdef unsigned present = panel.tile.present
+    if is_short:
+        top_of_short_rows(panel, scores)
+    else:
+        panel.tile.present &= LOGIT_STREAMS
+        find_top(panel, scores)
+        panel.tile.present = present
+
+
+cdef inline Partition partition_logits(
+    Panel* panel, bint is_short, const Scores* scores
+) noexcept nogil:
+    cdef unsigned present = panel.tile.present
+    if is_short:
+        return partition_of_short_rows(panel, scores)
+    panel.tile.present &= LOGIT_STREAMS
+    cdef Partition z = partition(panel, scores)
+    panel.tile.present = present
+    return z
 
 
 cdef inline Vec sample_weights(const Panel* panel) noexcept nogil:

@@ -1,16 +1,17 @@
 """sparsemax: max(z - threshold, 0) for the gaps z, with the threshold at which that sums to 1.
 
-The sum is convex and piecewise linear in the threshold. So Newton's method, started from below,
-never overshoots and ends exactly, with the first step that drops no entry. Nothing is sorted.
+Nothing is sorted. For any k entries, (their sum - 1) / k is a lower bound of the threshold, and the
+entries above a bound give a better one: that is Newton's method. It ends exactly, with the first
+step that drops no entry.
 """
 
 from .cursor cimport OUT, Cursor, Step, fetch_ahead, read, write
 from .elementary cimport keep_nan
 from .interface cimport Outcome, Panel, Tile
 from .passes cimport COMPACT, as_pass, of_row, over_rows, reduce_rows, write_rows
-from .scores cimport BIAS, OWN_STREAMS, TEMPERATURE, WHERE, X, Scores, find_top, gap, score
+from .scores cimport OWN_STREAMS, SCORE_OPTIONS, X, Scores, find_top, gap, score
 from .sums cimport COUNT, Totals
-from .vector cimport INF, Mask, Vec, first_lanes, largest_lane, maximum, select
+from .vector cimport Mask, Vec, first_lanes, largest_lane, maximum, select, square_root
 
 
 cdef enum:  # streams
@@ -21,8 +22,7 @@ cdef enum:  # streams
 cdef inline void over_entries(
     Step step, int wanted, const Tile* tile, const void* state, void* totals
 ) noexcept nogil:
-    cdef unsigned rare = 1 << TEMPERATURE | 1 << BIAS | 1 << WHERE
-    over_rows(step, wanted | COMPACT, rare, tile, state, totals)
+    over_rows(step, wanted | COMPACT, SCORE_OPTIONS, tile, state, totals)
 
 
 cdef inline void tally(Cursor* at, Mask left_out, Vec term) noexcept nogil:
@@ -34,12 +34,12 @@ cdef inline void tally(Cursor* at, Mask left_out, Vec term) noexcept nogil:
 
 cdef struct Sparsemax:
     Scores scores
-    Vec threshold
+    Vec trial, threshold
 
 
 cdef inline void support_step(Cursor* at) noexcept nogil:
     cdef Vec z = gap(at, score(at))
-    tally(at, of_row(at, (<const Sparsemax*>at.state).threshold) >= z, z)
+    tally(at, of_row(at, (<const Sparsemax*>at.state).trial) >= z, z)
 
 
 cdef inline void excess_step(Cursor* at) noexcept nogil:
@@ -48,20 +48,32 @@ cdef inline void excess_step(Cursor* at) noexcept nogil:
     fetch_ahead(at, X)
 
 
+cdef inline Vec next_trial(const Sparsemax* rows, Vec count, Vec total) noexcept nogil:
+    """Far from the end, Newton's steps only halve the entries left. So leap to where the threshold
+    would be if they were evenly spread. A leap too far still gives a lower bound.
+    """
+    cdef Vec mass = total - count * rows.trial
+    cdef Vec leap = rows.trial + 2 * (mass - square_root(mass)) / count
+    cdef Mask helps = (mass > 2) & (leap < 0) & (leap != rows.trial)
+    return select(helps, maximum(leap, rows.threshold), rows.threshold)
+
+
 cdef inline Outcome forward(Panel* panel) noexcept nogil:
     cdef Sparsemax rows
     cdef Totals totals
-    cdef Vec count
-    cdef Vec support = select(first_lanes(panel.rows), INF, 0)  # its size; 0 once a row is done
-    cdef Mask has_shrunk
+    cdef Vec count, bound, before
+    cdef Vec is_open = select(first_lanes(panel.rows), 1, 0)
     find_top(panel, &rows.scores)
-    rows.threshold = Vec(-1)
-    while largest_lane(support) > 1:
+    rows.trial = rows.threshold = Vec(-1)
+    while largest_lane(is_open):
         reduce_rows(panel, as_pass(over_entries, support_step, 1 | COUNT), &rows, &totals)
         count = maximum(totals.count.value, 1)
-        has_shrunk = support - count > 0
-        rows.threshold = select(has_shrunk, (totals.sums[0].value - 1) / count, rows.threshold)
-        support = select(has_shrunk, count, 0)
+        bound = (totals.sums[0].value - 1) / count
+        before = rows.threshold
+        rows.threshold = select(is_open == 0, before, keep_nan(bound, maximum(bound, before)))
+        # A row is done once its threshold has been tried, and has not risen.
+        is_open = select((rows.threshold - before > 0) | (rows.trial - before > 0), is_open, 0)
+        rows.trial = next_trial(&rows, count, totals.sums[0].value)
     write_rows(panel, as_pass(over_entries, excess_step, 0), &rows)
     return Outcome(0, False)
 

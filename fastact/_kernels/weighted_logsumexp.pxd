@@ -15,7 +15,7 @@ from .passes cimport (
     write_rows,
 )
 from .scores cimport (
-    BIAS, TEMPERATURE, WHERE, Scores, gap, keep, kept_exponential, score, set_top, top_of,
+    SCORE_OPTIONS, WHERE, Scores, gap, keep, kept_exponential, score, set_top, top_of,
 )
 from .softmax cimport GRAD, LOGSUMEXP
 from .sums cimport COUNT, LARGEST, Totals
@@ -52,8 +52,7 @@ cdef struct Term:
 cdef inline void over_terms(
     Step step, int wanted, const Tile* tile, const void* state, void* totals
 ) noexcept nogil:
-    cdef unsigned rare = 1 << TEMPERATURE | 1 << BIAS | 1 << WHERE | 1 << SECOND_TRY
-    over_rows(step, wanted | COMPACT, rare, tile, state, totals)
+    over_rows(step, wanted | COMPACT, SCORE_OPTIONS | 1 << SECOND_TRY, tile, state, totals)
 
 
 cdef inline Vec weight(const Cursor* at) noexcept nogil:
