@@ -64,9 +64,10 @@ def softmax_entropy_backward(grad, x, axis, temperature=None, bias=None, out=Non
 
 def sparsemax(x, axis, bias=None, out=None):
     x = _scores(x, None, bias)
-    sums = x.movedim(axis, -1).sort(descending=True).values.cumsum_(-1).sub_(1)
+    ranked = x.movedim(axis, -1).sort(descending=True).values
+    sums = ranked.to(torch.promote_types(x.dtype, torch.float32)).cumsum_(-1).sub_(1)
     level = sums.div_(torch.arange(1, x.shape[axis] + 1)).amax(-1).unsqueeze(axis)
-    return torch.sub(x, level, out=out).relu_()
+    return torch.sub(x, level.to(x.dtype), out=out).relu_()
 
 
 def sparsemax_backward(grad, y, axis, out=None):

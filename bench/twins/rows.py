@@ -134,11 +134,11 @@ def softmax_entropy_backward(grad, x, axis, *, out, temperature=None, bias=None)
 
 def sparsemax(x, axis, *, out, bias=None):
     x = x if bias is None else np.add(x, bias, out=out)
-    ranked = spare(x)
+    ranked = spare(x, 0, np.promote_types(x.dtype, np.float32))
     np.negative(x, out=ranked).sort(axis)
     np.cumsum(ranked, axis, out=ranked)
     ranked += 1
-    np.moveaxis(ranked, axis, -1)[...] /= np.arange(1, x.shape[axis] + 1, dtype=x.dtype)
+    np.moveaxis(ranked, axis, -1)[...] /= np.arange(1, x.shape[axis] + 1, dtype=ranked.dtype)
     return np.maximum(np.add(x, ranked.min(axis, keepdims=True), out=out), 0, out=out)
 
 
