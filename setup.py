@@ -21,7 +21,7 @@ X86_ISAS = {
     "baseline": ["-mno-avx"],
 }
 # The slowest to compile comes first, so that no core is left alone with it at the end.
-PRECISIONS = {"item": (32, 64), "row": (32, 64), "layer": (32, 64), "copy": (32,)}
+PRECISIONS = {"item": (32, 64), "row": (32, 64), "layer": (32, 64), "copy": (32,), "pack": (32,)}
 
 FLAGS = [
     "-std=c++17",
@@ -85,7 +85,7 @@ class Table:
         return [
             *(X86_ISAS[self.isa] if x86 else []),
             *(scheduling if has_room else []),
-            *(["-O3"] if self.name == "copy" else []),
+            *(["-O3"] if self.name in ("copy", "pack") else []),
             f"-DFASTACT_BITS={self.bits}",
             f"-DBUNDLE={4 if has_room else 2}",
         ]

@@ -8,15 +8,16 @@ The other axes are cut into *strips*: a few rows that are adjacent in memory, su
 an (edges, heads) array, or else one row. A piece is a range of groups in a *band* of strips.
 """
 
+from libc.stdint cimport uint8_t, uint16_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from .._kernels.interface cimport (
     FLOAT64, SCRATCH, Convert, Copy, Grid, Outcome, Panel, RowKernel, Stream, Tile, size_of,
 )
+from .._kernels.slots cimport LONGEST_SLOT, SPARE_SLOTS, Move, Pad, Slot, Slots, Source
 from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
 from .jobs cimport Job, run_job, start_job, start_tile
-from .packing cimport Slot, Slots, Source, pack, pad, unpack
 from .plan cimport (
     MAY_REPEAT, ONCE_PER_PANEL, WRITTEN, Array, Axes, Axis, merge_axes, pace, real_format, runs_of,
     sort_axes,
@@ -28,10 +29,13 @@ from .builds import table
 
 cdef Copy copy = <Copy><void*><size_t>table("copy", 32).COPY
 cdef Convert convert = <Convert><void*><size_t>table("copy", 32).CONVERT
+cdef Move pack = <Move><void*><size_t>table("pack", 32).PACK
+cdef Move unpack = <Move><void*><size_t>table("pack", 32).UNPACK
+cdef Pad pad = <Pad><void*><size_t>table("pack", 32).PAD
 
 
 cdef enum:
-    SHORT = 128  # the longest group that is packed
+    LONG = LONGEST_SLOT + 1
     # Work is counted in items. A group costs so many besides its own, even an empty one.
     GROUP_COST = 8
     PIECE_COST = 1 << 14  # a slot counts from the start of its piece, in 16 bits
@@ -45,7 +49,7 @@ cdef enum:
 # One thread's memory.
 cdef struct Worker:
     Plan plan  # of the long group at hand
-    Slot slots[MAX_SLOTS]
+    Slot slots[MAX_SLOTS + SPARE_SLOTS]
     Source sources[MAX_STREAMS]
     char* strips[MAX_STREAMS][BAND_ROWS]
 
@@ -112,30 +116,39 @@ cdef void narrow(Plan* own, const GroupWalk* walk, Py_ssize_t group) noexcept no
 
 
 cdef Py_ssize_t sort_by_size(
-    const Py_ssize_t* offsets, Py_ssize_t groups, Py_ssize_t strips, Slot* slots
+    const Py_ssize_t* offsets, Py_ssize_t groups, Slot* slots
 ) noexcept nogil:
-    """List the groups in each strip: the short ones by falling size, and then the long ones once.
-
-    Returns the number of the former.
-    """
-    cdef int places[SHORT + 2]
-    cdef Py_ssize_t group, size, strip, place, total = 0
-    cdef size_t sizes = 0
+    """List the groups, longest first. Returns the number of long ones, which count as one size."""
+    cdef int places[LONG + 1]
+    cdef uint8_t sizes[MAX_SLOTS]
+    cdef uint16_t ranks[MAX_SLOTS]  # among those of the same size
+    cdef Py_ssize_t group, size, first = offsets[0]
+    cdef int size_bound = 0, total = 0
     memset(places, 0, sizeof(places))
     for group in range(groups):
-        size = min(offsets[group + 1] - offsets[group], <Py_ssize_t>SHORT + 1)
+        sizes[group] = size = min(offsets[group + 1] - offsets[group], <Py_ssize_t>LONG)
+        ranks[group] = places[size]
         places[size] += 1
-        sizes |= size
-    for size in reversed(range(min(sizes, <size_t>SHORT) + 1)):
-        places[size], total = total, total + places[size] * strips
-    places[SHORT + 1] = total
+        size_bound |= size
+    cdef Py_ssize_t long_groups = places[<int>LONG]
+    for size in reversed(range(min(size_bound, <int>LONG) + 1)):
+        places[size], total = total, total + places[size]
     for group in range(groups):
-        size = min(offsets[group + 1] - offsets[group], <Py_ssize_t>SHORT + 1)
-        place = places[size]
-        places[size] = place + strips
+        size = sizes[group]
+        slots[places[size] + ranks[group]] = Slot(offsets[group] - first, size, group, 0)
+    return long_groups
+
+
+cdef void repeat_slots(Slot* slots, Py_ssize_t count, Py_ssize_t strips) noexcept nogil:
+    """Once for each strip, and add the spare ones."""
+    cdef Py_ssize_t k, strip
+    cdef Slot slot
+    for k in reversed(range(count if strips > 1 else 0)):
+        slot = slots[k]
         for strip in range(strips):
-            slots[place + strip] = Slot(offsets[group] - offsets[0], size, group, strip)
-    return total
+            slot.strip = strip
+            slots[k * strips + strip] = slot
+    memset(slots + count * strips, 0, SPARE_SLOTS * sizeof(Slot))
 
 
 cdef inline Py_ssize_t offset_of_row(const Axes* axes, Py_ssize_t row, int place) noexcept nogil:
@@ -197,11 +210,10 @@ cdef void swap_bytes(char* buffer, Py_ssize_t items, int itemsize) noexcept nogi
 
 
 cdef void pack_converted(
-    const Array* array, const Source* source, Slots slots, Py_ssize_t lanes, char* buffer,
-    char* unconverted,
+    const Array* array, const Source* source, const Slots* slots, char* buffer, char* unconverted
 ) noexcept nogil:
-    cdef Py_ssize_t items = lanes * (1 if source.per_group else slots.slot.size)
-    pack(source, slots, unconverted, lanes * array.itemsize)
+    cdef Py_ssize_t items = slots.lanes * (1 if source.per_group else slots.slot.size)
+    pack(source, slots, unconverted)
     if array.swapped:
         swap_bytes(unconverted, items, array.itemsize)
     cdef FloatState state = enter_kernels(FLUSH_NOTHING)  # a subnormal may become a normal number
@@ -210,27 +222,26 @@ cdef void pack_converted(
 
 
 cdef inline void run_panel(
-    const GroupWalk* walk, const Worker* worker, Stage* stage, Panel* panel, Slots slots
+    const GroupWalk* walk, const Worker* worker, Stage* stage, Panel* panel, const Slots* slots
 ) noexcept nogil:
     cdef const Plan* plan = walk.job.plan
     cdef Py_ssize_t lanes = plan.kernel.lanes, lines = max(slots.slot.size, 1)
     cdef const Source* source
     cdef const Array* array
     cdef char* buffer
-    cdef int place, size
+    cdef int place
     for place in range(plan.count):
         array = &plan.arrays[place]
         source = &worker.sources[place]
         buffer = stage.buffers[place]
         if array.use & WRITTEN or walk.constant_arrays >> place & 1:
             continue
-        size = size_of(array.seen)
         if array.readable:
-            pack(source, slots, buffer, lanes * size)
+            pack(source, slots, buffer)
         else:
-            pack_converted(array, source, slots, lanes, buffer, stage.unconverted)
+            pack_converted(array, source, slots, buffer, stage.unconverted)
         if slots.slot[slots.count - 1].size < lines and not source.per_group:
-            pad(slots, buffer, lanes * size, walk.paddings[place], size)
+            pad(slots, buffer, walk.paddings[place], size_of(array.seen))
     panel.row_length = panel.tile.lines = lines
     panel.rows = panel.tile.length = slots.count * slots.width
     (<RowKernel>plan.kernel.run)(panel)
@@ -241,7 +252,29 @@ cdef inline void run_panel(
         if array.use & WRITTEN:
             if array.swapped:
                 swap_bytes(buffer, lanes * (1 if source.per_group else lines), array.itemsize)
-            unpack(source, slots, buffer, lanes * array.itemsize)
+            unpack(source, slots, buffer)
+
+
+cdef void run_panels(
+    const GroupWalk* walk, const Worker* worker, Stage* stage, const Slot* first, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t lanes = walk.job.plan.kernel.lanes
+    cdef Slots slots = Slots(first, lanes // walk.width, walk.width, lanes)
+    cdef Panel panel
+    start_panel(walk, &panel, stage)
+    while count > 0:
+        slots.count = min(slots.count, count)
+        run_panel(walk, worker, stage, &panel, &slots)
+        slots.slot += slots.count
+        count -= slots.count
+
+
+cdef inline Stage* forget(Stage* stage) noexcept nogil:
+    """What its buffers hold: the last group was cut in another way, or was packed."""
+    cdef int place
+    for place in range(MAX_STREAMS):
+        stage.contents[place].source = NULL
+    return stage
 
 
 cdef Outcome visit_groups(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
@@ -258,28 +291,21 @@ cdef Outcome visit_groups(Job* job, Stage* stage, Py_ssize_t piece) noexcept nog
         return Outcome(0, False)
 
     cdef const Py_ssize_t* offsets = walk.groups.offsets
-    cdef Py_ssize_t count = groups.last - groups.first, each = strips.last - strips.first
-    cdef Py_ssize_t short_slots = sort_by_size(offsets + groups.first, count, each, worker.slots)
-    cdef Py_ssize_t group, done = 0, room = job.plan.kernel.lanes // walk.width
-    cdef Panel panel
-    find_sources(walk, worker, groups.first, strips)
-    start_panel(walk, &panel, stage)
-    while done < short_slots:
-        run_panel(
-            walk, worker, stage, &panel,
-            Slots(&worker.slots[done], min(room, short_slots - done), walk.width),
+    cdef Slot* slots = worker.slots
+    cdef Py_ssize_t k, group, count = groups.last - groups.first
+    cdef Py_ssize_t long_groups = sort_by_size(offsets + groups.first, count, slots)
+    if count > long_groups:
+        find_sources(walk, worker, groups.first, strips)
+        repeat_slots(slots + long_groups, count - long_groups, strips.last - strips.first)
+        run_panels(
+            walk, worker, stage, slots + long_groups,
+            (count - long_groups) * (strips.last - strips.first),
         )
-        done += room
-
-    cdef int place
-    while short_slots < count * each:
-        group = groups.first + worker.slots[short_slots].group
-        short_slots += each
+    for k in range(long_groups):
+        group = groups.first + slots[k].group
         if offsets[group + 1] - offsets[group] < walk.shared_size:
-            for place in range(job.plan.count):
-                stage.contents[place].source = NULL
             narrow(&worker.plan, walk, group)
-            walk_rows_alone(&worker.plan, stage, band, walk.bands)
+            walk_rows_alone(&worker.plan, forget(stage), band, walk.bands)
     return Outcome(0, False)
 
 
@@ -345,18 +371,19 @@ cdef int walk_groups(Plan* plan, const Groups* groups) except -1:
     cdef Py_ssize_t cost = cut(&walk, plan)
     start_job(job, plan, cost * plan.others.size)
     job.visit, job.pieces = visit_groups, walk.ranges * walk.bands
-    job.staged_items = plan.kernel.lanes * max(1, min(groups.size_bound, <Py_ssize_t>SHORT))
+    # Squares write up to three lines past the end of the longest group.
+    job.staged_items = plan.kernel.lanes * (min(groups.size_bound, <Py_ssize_t>LONG) + 3)
 
     walk.shared_size = groups.size_bound + 1
     if job.team.size > 1:
         walk.shared_size = max(
-            <Py_ssize_t>SHORT + 1, SHARED_ITEMS // plan.others.size,
+            <Py_ssize_t>LONG, SHARED_ITEMS // plan.others.size,
             cost * walk.bands // (SHARED_PARTS * job.team.size),
         )
     walk.workers = <Worker*>malloc(job.team.size * sizeof(Worker))
     if walk.workers == NULL:
         raise MemoryError("fastact could not allocate room for sorting groups")
-    if groups.size_bound > SHORT:
+    if groups.size_bound >= LONG:
         job.staged_items = max(job.staged_items, most_staged_items(plan))
         for worker in range(job.team.size):
             copy_plan(&walk.workers[worker].plan, plan)

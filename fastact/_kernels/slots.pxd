@@ -1,4 +1,11 @@
+"""What the walk over groups hands to `pack_table.pyx`. Plain data, the same for every build."""
+
 from libc.stdint cimport uint16_t
+
+
+cdef enum:
+    LONGEST_SLOT = 127
+    SPARE_SLOTS = 16  # so many empty ones follow the last, so that squares need no edge
 
 
 # A short group in one strip of rows. All but the size count from the piece's first.
@@ -9,7 +16,7 @@ cdef struct Slot:
 # The slots of one panel, longest first. Each takes a lane for each row of its strip.
 cdef struct Slots:
     const Slot* slot
-    Py_ssize_t count, width
+    Py_ssize_t count, width, lanes
 
 
 # Where a piece's items lie in one array.
@@ -21,7 +28,6 @@ cdef struct Source:
     bint per_group
 
 
-# `pitch` is the bytes from one line of the buffer to the next.
-cdef void pack(const Source*, Slots, char* buffer, Py_ssize_t pitch) noexcept nogil
-cdef void unpack(const Source*, Slots, char* buffer, Py_ssize_t pitch) noexcept nogil
-cdef void pad(Slots, char* buffer, Py_ssize_t pitch, const char* item, int itemsize) noexcept nogil
+# Line i of a buffer has item i of each group.
+ctypedef void (*Move)(const Source*, const Slots*, char* buffer) noexcept nogil
+ctypedef void (*Pad)(const Slots*, char* buffer, const char* item, int itemsize) noexcept nogil
