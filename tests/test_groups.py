@@ -393,11 +393,10 @@ def test_another_thread_may_change_the_indices(form):
     cut = Cut(drawn(2, 12, 40_000), (None,), form)
     indices = cut.keywords["offsets" if form == "offsets" else "groups"]
     x, good, stop = normal(cut.shape), indices.copy(), threading.Event()
-    expected = fa.softmax(x, **cut.keywords)
 
     def spoil():  # NumPy copies without the GIL
         while not stop.is_set():
-            for values in (good - 2**40, good, good, good):
+            for values in (good - 2**40, good, good + 2**40, good[::-1], good):
                 indices[:] = values
 
     thread = threading.Thread(target=spoil)
@@ -405,9 +404,13 @@ def test_another_thread_may_change_the_indices(form):
     try:
         for _ in range(60):
             try:
-                assert_same_bits(fa.softmax(x, **cut.keywords), expected)
+                got = fa.softmax(x, **cut.keywords)
             except ValueError as error:
                 assert str(error).startswith(("offsets must", "groups must"))
+                continue
+            # Each position lies in some group, and each group adds up to 1.
+            assert ((got > 0) & (got <= 1)).all()
+            assert got.sum(dtype=float) == pytest.approx(round(got.sum(dtype=float)), abs=0.01)
     finally:
         stop.set()
         thread.join()

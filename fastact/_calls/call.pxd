@@ -34,14 +34,15 @@ cdef struct Bound:
 
 # `offsets` or `groups`.
 cdef struct Grouping:
-    PyObject* indices  # a private copy, which no other thread can change; NULL if neither is given
+    PyObject* indices  # as adjacent Py_ssize_t; NULL if neither is given
     bint numbered  # they are `groups`
     bint ordered  # each group's positions are adjacent, and the groups in order
     int axis
     Py_ssize_t count
     Py_ssize_t size_bound  # no group is longer
-    PyObject* offsets
-    PyObject* sorted_out
+    Py_ssize_t* offsets
+    Py_ssize_t* places  # if they are not ordered: of each position, once sorted
+    PyObject* unsorted_out  # then also the full output, or a stand-in for it in C order
 
 
 cdef struct Call:

@@ -1,6 +1,7 @@
 """Checks `offsets` and `groups`, and turns a call with either into one over adjacent groups.
 
-Both are copied before they are checked, so no other thread can change what was found valid.
+Another thread may change either during the call. Offsets are therefore copied before they are
+checked, and group numbers become offsets in a way that is safe whatever they hold.
 """
 
 import numpy as np
@@ -11,22 +12,40 @@ from libc.string cimport memcpy
 
 from .._engine.groups cimport Groups, walk_groups
 from .._engine.plan cimport AxisSet, View
+from .._engine.sorting cimport Blocks, Numbers, find_offsets, find_places, permute
+from .._engine.staging cimport ALIGNMENT, aligned
 from .._kernels.interface cimport SIGNED, is_float
 from .call cimport HAS_CONTAINER, Bound, Grouping, name_of, option, own
 from .formats cimport (
     NumpyArray, PyArray_BYTES, PyArray_DIMS, has_shape, is_exact_array, look_at, shape_tuple,
+    size_of_view,
 )
-from .forms cimport FULL, GROUPS, OFFSETS, PER_ROW, ROW_BROADCAST
+from .forms cimport GROUPS, OFFSETS, PER_ROW, ROW_BROADCAST
 from .operands cimport as_array, is_container
 
 
-cdef extern from "numpy/arrayobject.h":
-    object take "PyArray_TakeFrom"(
-        NumpyArray*, PyObject* indices, int axis, NumpyArray* out, cnp.NPY_CLIPMODE
-    )
+cdef extern from "Python.h":
+    ctypedef struct PyThreadState
+    PyThreadState* PyEval_SaveThread()
+    void PyEval_RestoreThread(PyThreadState*)
+
+
+cdef enum:
+    FEW_ITEMS = 4000  # a pass over fewer keeps the GIL
 
 
 cnp.import_array()
+
+
+cdef inline PyThreadState* release_gil(Py_ssize_t items) noexcept:
+    if items < FEW_ITEMS:
+        return NULL
+    return PyEval_SaveThread()
+
+
+cdef inline void retake_gil(PyThreadState* state) noexcept:
+    if state != NULL:
+        PyEval_RestoreThread(state)
 
 
 cdef inline Py_ssize_t* items_of(PyObject* indices) noexcept:
@@ -41,17 +60,19 @@ cdef inline PyObject* new_indices(Call* call, cnp.npy_intp length) except NULL:
     return own(call, cnp.PyArray_SimpleNew(1, &length, cnp.NPY_INTP))
 
 
-cdef PyObject* copy_indices(Call* call, array, str name) except NULL:
+cdef PyObject* as_indices(Call* call, array, str name, bint private) except NULL:
     cdef View view
     look_at(&view, <PyObject*>array)
     if view.ndim != 1:
         shape = shape_tuple(view.shape, view.ndim)
         raise ValueError(f"{name} must have one dimension, but has shape {shape}")
+    cdef bint clean = cnp.PyArray_TYPE(array) == cnp.NPY_INTP and cnp.PyArray_ISCARRAY_RO(array)
+    if clean and not private:
+        return own(call, array)
     cdef PyObject* indices = new_indices(call, view.shape[0])
-    if view.format == SIGNED and not view.swapped:
-        if view.strides[0] == view.itemsize == sizeof(Py_ssize_t):
-            memcpy(items_of(indices), view.data, length_of(indices) * sizeof(Py_ssize_t))
-            return indices
+    if clean:
+        memcpy(items_of(indices), view.data, length_of(indices) * sizeof(Py_ssize_t))
+        return indices
     if view.format == SIGNED or view.itemsize < 8 and not is_float(view.format):
         cnp.PyArray_CopyInto(<cnp.ndarray>indices, array)
         return indices
@@ -120,7 +141,7 @@ cdef int read_groups(Call* call) except -1:
         return HAS_CONTAINER
     if not is_exact_array(<PyObject*>value) or not cnp.PyArray_ISINTEGER(value):
         value = as_array(value, name)
-    grouping.indices = copy_indices(call, value, name)
+    grouping.indices = as_indices(call, value, name, not grouping.numbered)
     if grouping.numbered:
         check_numbers(grouping)
     else:
@@ -176,85 +197,104 @@ cdef bint numbers_matter(const Call* call) noexcept:
     return is_per_group(call.outputs)
 
 
-cdef void find_ends(Grouping* grouping) noexcept:
-    """The offsets of ordered group numbers."""
-    cdef const Py_ssize_t* numbers = items_of(grouping.indices)
-    cdef Py_ssize_t* ends = items_of(grouping.offsets) + 1
-    cdef Py_ssize_t k, end = 0
-    for k in range(length_of(grouping.indices)):
-        ends[numbers[k]] = k + 1
-    for k in range(grouping.count):
-        ends[k] = end = max(end, ends[k])
+cdef inline bint must_be_sorted(const Call* call, const Bound* bound) noexcept:
+    return not (call.grouping.ordered or is_per_group(bound)) and stride_along(call, bound) != 0
 
 
-cdef void sort_positions(Grouping* grouping, Py_ssize_t* order) noexcept:
-    """A counting sort, which keeps the order within a group. Numbers turn into places."""
-    cdef Py_ssize_t* numbers = items_of(grouping.indices)
-    cdef Py_ssize_t* ends = items_of(grouping.offsets) + 1
-    cdef Py_ssize_t k, place, length = length_of(grouping.indices), total = 0
-    for k in range(length):
-        ends[numbers[k]] += 1
-    for k in range(grouping.count):
-        ends[k], total = total, total + ends[k]
-    for k in range(length):
-        place = ends[numbers[k]]
-        ends[numbers[k]] = place + 1
-        numbers[k], order[place] = place, k
-
-
-cdef int sort_operand(Call* call, Bound* operand, PyObject* order) except -1:
+cdef int make_contiguous(Call* call, Bound* operand) except -1:
+    """Broadcast axes are not expanded."""
     array = <object>operand.array
-    if not cnp.PyArray_IS_C_CONTIGUOUS(array):  # broadcast axes are not expanded
-        array = array[tuple([slice(None if stride else 1) for stride in array.strides])]
-    operand.array = own(call, take(
-        <NumpyArray*><PyObject*>array, order, own_axis(call, operand), NULL, cnp.NPY_CLIP
-    ))
-    look_at(&operand.view, operand.array)
+    if not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        distinct = tuple([slice(None if stride else 1) for stride in array.strides])
+        operand.array = own(call, np.ascontiguousarray(array[distinct]))
+        look_at(&operand.view, operand.array)
 
 
-cdef int sort_arrays(Call* call) except -1:
-    """The walk gets copies that are sorted by group, and one of them for its output."""
-    cdef Grouping* grouping = &call.grouping
-    cdef Bound* out = call.outputs
-    cdef PyObject* order = new_indices(call, length_of(grouping.indices))
-    cdef int k
-    sort_positions(grouping, items_of(order))
-    for k in range(call.operand_count):
-        if not is_per_group(&call.operands[k]) and stride_along(call, &call.operands[k]):
-            sort_operand(call, &call.operands[k], order)
-    if out.role.shape != FULL:
-        return 0
-    dtype = (<object>out.array).dtype
-    call.out_is_other_input = False
-    call.out_is_lead = (
-        stride_along(call, call.lead) != 0 and has_shape(&call.lead.view, call.shape, call.ndim)
-        and (<object>call.lead.array).dtype == dtype
+cdef inline Py_ssize_t room_for(const View* view) noexcept:
+    return (size_of_view(view) * view.itemsize + ALIGNMENT - 1) & -ALIGNMENT
+
+
+cdef void sort_items(const Call* call, const Bound* bound, char* own, bint back) noexcept:
+    """The view shows the sorted items."""
+    cdef const View* view = &bound.view
+    cdef int k, axis = own_axis(call, bound)
+    cdef Blocks blocks = Blocks(1, view.shape[axis], view.itemsize)
+    for k in range(axis):
+        blocks.outer *= view.shape[k]
+    for k in range(axis + 1, view.ndim):
+        blocks.size *= view.shape[k]
+    cdef PyThreadState* state = release_gil(size_of_view(view))
+    permute(blocks, call.grouping.places, own, view.data, back)
+    retake_gil(state)
+
+
+cdef bint can_hold_output(const View* lead, const View* out) noexcept:
+    return has_shape(lead, out.shape, out.ndim) and (
+        (lead.format, lead.itemsize, lead.swapped) == (out.format, out.itemsize, out.swapped)
     )
-    if call.out_is_lead:
-        grouping.sorted_out = call.lead.array
-    else:
-        grouping.sorted_out = own(call, np.empty(shape_tuple(call.shape, call.ndim), dtype))
-    look_at(&out.view, grouping.sorted_out)
+
+
+cdef Py_ssize_t prepare_copies(Call* call) except -1:
+    """Returns the bytes that the sorted copies take. The lead's may serve for the output."""
+    cdef Bound* out = call.outputs
+    cdef Py_ssize_t size = 0
+    cdef int k
+    for k in range(call.operand_count):
+        if must_be_sorted(call, &call.operands[k]):
+            make_contiguous(call, &call.operands[k])
+            size += room_for(&call.operands[k].view)
+    if not must_be_sorted(call, out):
+        return size
+    array = <object>out.array
+    if not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        array = np.empty(array.shape, array.dtype)
+    call.grouping.unsorted_out = own(call, array)
+    look_at(&out.view, call.grouping.unsorted_out)
+    call.out_is_other_input = False
+    call.out_is_lead = must_be_sorted(call, call.lead) and can_hold_output(&call.lead.view, &out.view)
+    return size if call.out_is_lead else size + room_for(&out.view)
+
+
+cdef void make_copies(Call* call, char* room) noexcept:
+    cdef Bound* operand
+    cdef int k
+    for k in range(call.operand_count):
+        operand = &call.operands[k]
+        if must_be_sorted(call, operand):
+            operand.view.data = room
+            sort_items(call, operand, PyArray_BYTES(<NumpyArray*>operand.array), False)
+            room += room_for(&operand.view)
+    if call.grouping.unsorted_out != NULL:
+        call.outputs.view.data = call.lead.view.data if call.out_is_lead else room
 
 
 cdef int arrange_groups(Call* call) except -1:
-    """Find the offsets of group numbers, and make each group's positions adjacent."""
+    """Find the offsets of group numbers. Unless these are ordered, sort the arrays by them."""
     cdef Grouping* grouping = &call.grouping
-    grouping.offsets = grouping.indices
-    grouping.sorted_out = NULL
+    cdef Py_ssize_t length = length_of(grouping.indices)
+    grouping.offsets = items_of(grouping.indices)
+    grouping.unsorted_out = NULL
     if not grouping.numbered:
         return 0
     # Numbers such as user ids would cost memory and time for all the empty groups between them.
-    if grouping.count > 8 * length_of(grouping.indices) + 64 and not numbers_matter(call):
+    if grouping.count > 8 * length + 64 and not numbers_matter(call):
         distinct, ranks = np.unique(<object>grouping.indices, return_inverse=True)
         grouping.indices, grouping.count = own(call, ranks), len(distinct)
-    cdef cnp.npy_intp length = grouping.count + 1
-    grouping.offsets = own(call, cnp.PyArray_ZEROS(1, &length, cnp.NPY_INTP, False))
+
+    # One block: malloc would return several to the system, and each call would fault them in anew.
+    cdef Py_ssize_t indices = grouping.count + 1 + (0 if grouping.ordered else length)
+    cdef Py_ssize_t more = (prepare_copies(call) + ALIGNMENT) // sizeof(Py_ssize_t)
+    grouping.offsets = items_of(new_indices(call, indices + more))
+    grouping.places = grouping.offsets + grouping.count + 1
+    cdef Numbers numbers = Numbers(items_of(grouping.indices), length, grouping.count)
+    cdef PyThreadState* state = release_gil(length)
     if grouping.ordered:
-        find_ends(grouping)
+        find_offsets(numbers, grouping.offsets)
     else:
-        sort_arrays(call)
-    grouping.size_bound = joined_steps(items_of(grouping.offsets), grouping.count + 1)
+        find_places(numbers, grouping.offsets, grouping.places)
+    grouping.size_bound = joined_steps(grouping.offsets, grouping.count + 1)
+    retake_gil(state)
+    make_copies(call, aligned(<char*>(grouping.offsets + indices)))
 
 
 cdef inline void describe(const Call* call, const Bound* bound, Groups* groups) noexcept:
@@ -266,15 +306,15 @@ cdef int walk_in_groups(Call* call, Plan* plan) except -1:
     cdef const Grouping* grouping = &call.grouping
     cdef Groups groups
     cdef int k
-    groups.offsets, groups.count = items_of(grouping.offsets), grouping.count
+    groups.offsets = grouping.offsets
+    groups.count = grouping.count
     groups.size_bound = grouping.size_bound
     for k in range(call.operand_count):
         describe(call, &call.operands[k], &groups)
     for k in range(call.output_count):
         describe(call, &call.outputs[k], &groups)
     walk_groups(plan, &groups)
-    if grouping.sorted_out != NULL:
-        take(
-            <NumpyArray*>grouping.sorted_out, grouping.indices, grouping.axis,
-            <NumpyArray*>call.outputs.array, cnp.NPY_CLIP,
-        )
+    if grouping.unsorted_out != NULL:
+        sort_items(call, call.outputs, PyArray_BYTES(<NumpyArray*>grouping.unsorted_out), True)
+        if grouping.unsorted_out != call.outputs.array:
+            cnp.PyArray_CopyInto(<cnp.ndarray>call.outputs.array, <cnp.ndarray>grouping.unsorted_out)

@@ -15,7 +15,10 @@ from libc.string cimport memcpy, memset
 from .._kernels.interface cimport (
     FLOAT64, SCRATCH, Convert, Copy, Grid, Outcome, Panel, RowKernel, Stream, Tile, size_of,
 )
-from .._kernels.slots cimport LONGEST_SLOT, SPARE_SLOTS, Move, Pad, Slot, Slots, Source
+from .._kernels.slots cimport (
+    LONGEST_SLOT, SPARE_SLOTS, Move, Pad, Slot, Slots, Source, set_slot,
+)
+from .caching cimport PREFETCH_ROWS_BYTES
 from .floats cimport FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
 from .jobs cimport Job, run_job, start_job, start_tile
 from .plan cimport (
@@ -23,7 +26,7 @@ from .plan cimport (
     sort_axes,
 )
 from .rows cimport most_staged_items, walk_rows, walk_rows_alone
-from .staging cimport Stage, choose_loop, format_bit
+from .staging cimport ALIGNMENT, Stage, choose_loop, format_bit
 
 from .builds import table
 
@@ -32,6 +35,17 @@ cdef Convert convert = <Convert><void*><size_t>table("copy", 32).CONVERT
 cdef Move pack = <Move><void*><size_t>table("pack", 32).PACK
 cdef Move unpack = <Move><void*><size_t>table("pack", 32).UNPACK
 cdef Pad pad = <Pad><void*><size_t>table("pack", 32).PAD
+
+
+cdef extern from * nogil:
+    """
+    // GCC deletes a loop that does nothing but prefetch.
+    static inline void prefetch(const char* line) {
+        __builtin_prefetch(line, 0, 2);
+        __asm__ volatile("");
+    }
+    """
+    void prefetch(const char*)
 
 
 cdef enum:
@@ -48,6 +62,7 @@ cdef enum:
 
 # One thread's memory.
 cdef struct Worker:
+    Py_ssize_t cost_done, groups_done  # where its last piece ended
     Plan plan  # of the long group at hand
     Slot slots[MAX_SLOTS + SPARE_SLOTS]
     Source sources[MAX_STREAMS]
@@ -63,6 +78,7 @@ cdef struct GroupWalk:
     Py_ssize_t range_cost, ranges
     Py_ssize_t shared_size  # groups of this size or more are left to the whole team
     unsigned constant_arrays  # a bit for each that is one number for all groups
+    unsigned fetched_arrays  # and for each whose next piece is worth fetching
     char paddings[MAX_STREAMS][8]  # as the kernel reads them
 
 
@@ -71,10 +87,12 @@ cdef struct Range:
 
 
 cdef inline Py_ssize_t groups_before(
-    const Groups* groups, Py_ssize_t cost, Py_ssize_t group_cost
+    const Groups* groups, Py_ssize_t cost, Py_ssize_t group_cost, Py_ssize_t low, Py_ssize_t most
 ) noexcept nogil:
-    """How many groups start before so much work is done."""
-    cdef Py_ssize_t half, low = 0, count = groups.count
+    """How many groups start before so much work is done: from `low` to `most` more."""
+    cdef Py_ssize_t half, count = min(most, groups.count - low)
+    if count == 0:
+        return low
     while count > 1:
         half = count // 2
         low += half * (groups.offsets[low + half] + (low + half) * group_cost < cost)
@@ -135,7 +153,7 @@ cdef Py_ssize_t sort_by_size(
         places[size], total = total, total + places[size]
     for group in range(groups):
         size = sizes[group]
-        slots[places[size] + ranks[group]] = Slot(offsets[group] - first, size, group, 0)
+        set_slot(slots + places[size] + ranks[group], offsets[group] - first, size, group)
     return long_groups
 
 
@@ -185,10 +203,9 @@ cdef void start_panel(const GroupWalk* walk, Panel* panel, const Stage* stage) n
     cdef const Array* array
     cdef unsigned formats = 0
     cdef int place
+    memset(panel, 0, sizeof(Panel))
     start_tile(tile, plan)
-    tile.across, tile.lost_scratch, tile.start = True, False, 0
-    panel.through_segments = NULL
-    panel.pipelined = False
+    tile.across = True
     tile.streams[<int>SCRATCH] = Stream(
         stage.scratch, plan.kernel.lanes * plan.kernel.itemsize, 0, real_format(plan), False
     )
@@ -255,15 +272,35 @@ cdef inline void run_panel(
             unpack(source, slots, buffer)
 
 
-cdef void run_panels(
-    const GroupWalk* walk, const Worker* worker, Stage* stage, const Slot* first, Py_ssize_t count
+cdef inline void fetch(
+    const GroupWalk* walk, const Worker* worker, Py_ssize_t position, Py_ssize_t count
 ) noexcept nogil:
-    cdef Py_ssize_t lanes = walk.job.plan.kernel.lanes
-    cdef Slots slots = Slots(first, lanes // walk.width, walk.width, lanes)
+    cdef const Source* source
+    cdef Py_ssize_t line
+    cdef int place
+    for place in range(walk.job.plan.count):
+        if walk.fetched_arrays >> place & 1:
+            source = &worker.sources[place]
+            for line in range(count * source.stride // ALIGNMENT + 1):
+                prefetch(source.strips[0] + position * source.stride + line * ALIGNMENT)
+
+
+cdef void run_panels(
+    const GroupWalk* walk, const Worker* worker, Stage* stage, Slot* first, Py_ssize_t groups,
+    Py_ssize_t strips, Range ahead,
+) noexcept nogil:
+    """`ahead` is the positions to fetch meanwhile: no CPU can foresee the order of sorted groups."""
+    cdef Py_ssize_t lanes = walk.job.plan.kernel.lanes, count = groups * strips
+    cdef Slots slots = Slots(first, lanes // walk.width, walk.width, lanes, strips)
+    cdef Py_ssize_t step = runs_of(ahead.last - ahead.first, runs_of(count, slots.count))
     cdef Panel panel
+    repeat_slots(first, groups, strips)
     start_panel(walk, &panel, stage)
     while count > 0:
         slots.count = min(slots.count, count)
+        if walk.fetched_arrays:
+            fetch(walk, worker, ahead.first, step)
+            ahead.first += step
         run_panel(walk, worker, stage, &panel, &slots)
         slots.slot += slots.count
         count -= slots.count
@@ -277,29 +314,37 @@ cdef inline Stage* forget(Stage* stage) noexcept nogil:
     return stage
 
 
+cdef inline Range groups_from(const GroupWalk* walk, Worker* worker, Py_ssize_t cost) noexcept nogil:
+    """Those that start in one range of the work. A search of all offsets would miss the cache."""
+    cdef const Groups* groups = walk.groups
+    cdef Py_ssize_t first = worker.groups_done
+    if cost != worker.cost_done:
+        first = groups_before(groups, cost, GROUP_COST, 0, groups.count)
+    worker.cost_done = cost + walk.range_cost
+    worker.groups_done = groups_before(groups, worker.cost_done, GROUP_COST, first, MAX_SLOTS)
+    return Range(first, worker.groups_done)
+
+
 cdef Outcome visit_groups(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
     cdef const GroupWalk* walk = <GroupWalk*>job
     cdef Worker* worker = walk.workers + (stage - job.stages)
     cdef Py_ssize_t band = piece % walk.bands, cost = piece // walk.bands * walk.range_cost
     cdef Range strips = Range(band * walk.band_strips, (band + 1) * walk.band_strips)
-    cdef Range groups = Range(0, walk.groups.count)
+    cdef Range groups = groups_from(walk, worker, cost)
     strips.last = min(strips.last, walk.strips)
-    if walk.ranges > 1:
-        groups.first = groups_before(walk.groups, cost, GROUP_COST)
-        groups.last = groups_before(walk.groups, cost + walk.range_cost, GROUP_COST)
     if groups.first == groups.last:  # they lie within a long group
         return Outcome(0, False)
 
     cdef const Py_ssize_t* offsets = walk.groups.offsets
     cdef Slot* slots = worker.slots
     cdef Py_ssize_t k, group, count = groups.last - groups.first
+    cdef Py_ssize_t length = offsets[groups.last] - offsets[groups.first]
     cdef Py_ssize_t long_groups = sort_by_size(offsets + groups.first, count, slots)
     if count > long_groups:
         find_sources(walk, worker, groups.first, strips)
-        repeat_slots(slots + long_groups, count - long_groups, strips.last - strips.first)
         run_panels(
-            walk, worker, stage, slots + long_groups,
-            (count - long_groups) * (strips.last - strips.first),
+            walk, worker, stage, slots + long_groups, count - long_groups,
+            strips.last - strips.first, Range(length, length + min(length, walk.range_cost)),
         )
     for k in range(long_groups):
         group = groups.first + slots[k].group
@@ -331,7 +376,8 @@ cdef void settle_operands(GroupWalk* walk, const Plan* plan) noexcept:
     cdef const Array* array
     cdef int place, k
     cdef bint constant
-    walk.constant_arrays = 0
+    cdef bint large = plan.within.size * plan.others.size * plan.kernel.itemsize >= PREFETCH_ROWS_BYTES
+    walk.constant_arrays = walk.fetched_arrays = 0
     for place in range(plan.count):
         array = &plan.arrays[place]
         if is_per_group(array):
@@ -339,7 +385,10 @@ cdef void settle_operands(GroupWalk* walk, const Plan* plan) noexcept:
             for k in range(plan.others.count):
                 constant &= plan.others.axis[k].strides[place] == 0
             walk.constant_arrays |= (constant and walk.groups.strides[array.stream] == 0) << place
-        elif not array.use & WRITTEN:
+            continue
+        if large and plan.within.axis.strides[place] == array.itemsize * walk.width * walk.band_strips:
+            walk.fetched_arrays |= 1 << place
+        if not array.use & WRITTEN:
             convert(
                 <const char*>&walk.groups.paddings[array.stream], FLOAT64, 8,
                 walk.paddings[place], array.seen, 1,
@@ -351,7 +400,7 @@ cdef int walk_shared_groups(const GroupWalk* walk, Plan* own) except -1:
     cdef const Py_ssize_t* offsets = walk.groups.offsets
     cdef Py_ssize_t group, position = 0
     while position < offsets[walk.groups.count]:
-        group = groups_before(walk.groups, position + 1, 0) - 1
+        group = groups_before(walk.groups, position + 1, 0, 0, walk.groups.count) - 1
         if offsets[group + 1] - offsets[group] >= walk.shared_size:
             narrow(own, walk, group)
             walk_rows(own)
@@ -367,8 +416,8 @@ cdef int walk_groups(Plan* plan, const Groups* groups) except -1:
     sort_axes(&plan.others, plan.lead)
     merge_axes(&plan.others, plan.count)
     walk.groups = groups
-    settle_operands(&walk, plan)
     cdef Py_ssize_t cost = cut(&walk, plan)
+    settle_operands(&walk, plan)
     start_job(job, plan, cost * plan.others.size)
     job.visit, job.pieces = visit_groups, walk.ranges * walk.bands
     # Squares write up to three lines past the end of the longest group.
@@ -385,8 +434,9 @@ cdef int walk_groups(Plan* plan, const Groups* groups) except -1:
         raise MemoryError("fastact could not allocate room for sorting groups")
     if groups.size_bound >= LONG:
         job.staged_items = max(job.staged_items, most_staged_items(plan))
-        for worker in range(job.team.size):
-            copy_plan(&walk.workers[worker].plan, plan)
+    for worker in range(job.team.size):
+        walk.workers[worker].cost_done = walk.workers[worker].groups_done = 0
+        copy_plan(&walk.workers[worker].plan, plan)
     try:
         run_job(job)
         if groups.size_bound >= walk.shared_size:

@@ -33,6 +33,12 @@ ctypedef fused Wide:
     uint64_t
 
 
+cdef enum Fit:  # of groups to a square
+    WHOLE  # all go on to its last line
+    RAGGED
+    ALIKE  # all lie within it, and have one size and strip
+
+
 cdef inline void move(char* own, char* packed, size_t size, bint back) noexcept nogil:
     if back:
         memcpy(own, packed, size)
@@ -59,20 +65,16 @@ cdef inline void move_items(
         buffer += slots.width * source.itemsize
 
 
-cdef inline char* item_of(
-    char** strips, const Slot* slot, Py_ssize_t line, Py_ssize_t itemsize
-) noexcept nogil:
-    return strips[slot.strip] + (slot.start + line) * itemsize
-
-
 cdef inline void move_square(
-    Wide kind, char** strips, const Slot* slot, Py_ssize_t first, int lines, bint whole,
+    Wide kind, char** strips, const Slot* slot, Py_ssize_t first, int lines, Fit fit,
     char* buffer, Py_ssize_t pitch, bint back,
 ) noexcept nogil:
     """So many lines from the first on, of as many slots as a register has lanes."""
     cdef Square[Wide] square
     cdef int k, side = REGISTER_BYTES // sizeof(kind)
-    cdef Py_ssize_t count
+    cdef Py_ssize_t count = slot.size
+    cdef char* strip = strips[0]
+    cdef char* own
     if back:
         for k in range(side):
             if k < lines:
@@ -81,15 +83,17 @@ cdef inline void move_square(
                 square.clear(k)
         square.unzip()
     for k in range(side):
-        count = max(slot[k].size - first, 0)
-        if whole and back:
-            square.store(k, item_of(strips, slot + k, first, sizeof(kind)))
-        elif whole:
-            square.load(k, item_of(strips, slot + k, first, sizeof(kind)))
+        if fit != ALIKE:
+            strip, count = strips[slot[k].strip], max(slot[k].size - first, 0)
+        own = strip + (slot[k].start + first) * sizeof(kind)
+        if fit == WHOLE and back:
+            square.store(k, own)
+        elif fit == WHOLE:
+            square.load(k, own)
         elif back:
-            square.store_some(k, item_of(strips, slot + k, first, sizeof(kind)), count)
+            square.store_some(k, own, count)
         else:
-            square.load_some(k, item_of(strips, slot + k, first, sizeof(kind)), count)
+            square.load_some(k, own, count)
     if not back:
         square.zip()
         for k in range(lines):
@@ -97,20 +101,20 @@ cdef inline void move_square(
 
 
 cdef inline void move_rest(
-    Wide kind, char** strips, const Slot* slot, Py_ssize_t line, char* buffer, Py_ssize_t pitch,
-    bint back,
+    Wide kind, char** strips, const Slot* slot, Py_ssize_t line, Fit fit, char* buffer,
+    Py_ssize_t pitch, bint back,
 ) noexcept nogil:
     """At most a square, in which some groups end."""
     cdef int side = REGISTER_BYTES // sizeof(kind)
     cdef Py_ssize_t lines = slot.size - line
     if lines <= side // 4:
-        move_square(kind, strips, slot, line, side // 4, False, buffer, pitch, back)
+        move_square(kind, strips, slot, line, side // 4, fit, buffer, pitch, back)
     elif lines <= side // 2:
-        move_square(kind, strips, slot, line, side // 2, False, buffer, pitch, back)
+        move_square(kind, strips, slot, line, side // 2, fit, buffer, pitch, back)
     elif lines <= 3 * side // 4:
-        move_square(kind, strips, slot, line, 3 * side // 4, False, buffer, pitch, back)
+        move_square(kind, strips, slot, line, 3 * side // 4, fit, buffer, pitch, back)
     else:
-        move_square(kind, strips, slot, line, side, False, buffer, pitch, back)
+        move_square(kind, strips, slot, line, side, fit, buffer, pitch, back)
 
 
 cdef inline void move_squares(
@@ -120,23 +124,22 @@ cdef inline void move_squares(
     cdef Py_ssize_t size = sizeof(kind), side = REGISTER_BYTES // size, pitch = slots.lanes * size
     cdef Py_ssize_t line, k, rest
     cdef const Slot* slot = slots.slot
+    cdef char* own
     while slot < slots.slot + slots.count:
         line = 0
         while line + side <= slot[side - 1].size:
-            move_square(kind, strips, slot, line, side, True, buffer, pitch, back)
+            move_square(kind, strips, slot, line, side, WHOLE, buffer, pitch, back)
             line += side
         if REGISTER_BYTES == 16:  # these have no masked loads
             for k in range(side):
+                own = strips[slot[k].strip] + slot[k].start * size
                 for rest in range(line, slot[k].size):
-                    move(
-                        item_of(strips, slot + k, rest, size), buffer + rest * pitch + k * size,
-                        size, back,
-                    )
-        elif slot.size <= side and line == 0:  # the commonest case has fewer sums to do
-            move_rest(kind, strips, slot, 0, buffer, pitch, back)
+                    move(own + rest * size, buffer + rest * pitch + k * size, size, back)
+        elif slot.size == slot[side - 1].size < side and slots.strips == 1:
+            move_rest(kind, strips, slot, 0, ALIKE, buffer, pitch, back)
         else:
             while line < slot.size:
-                move_rest(kind, strips, slot, line, buffer, pitch, back)
+                move_rest(kind, strips, slot, line, RAGGED, buffer, pitch, back)
                 line += side
         slot += side
         buffer += REGISTER_BYTES

@@ -1,6 +1,7 @@
 """What the walk over groups hands to `pack_table.pyx`. Plain data, the same for every build."""
 
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint64_t
+from libc.string cimport memcpy
 
 
 cdef enum:
@@ -13,10 +14,17 @@ cdef struct Slot:
     uint16_t start, size, group, strip
 
 
+cdef inline void set_slot(Slot* slot, uint64_t start, uint64_t size, uint64_t group) noexcept nogil:
+    """In strip 0. One store, in a little-endian CPU's order, takes half as long as four."""
+    cdef uint64_t fields = start | size << 16 | group << 32
+    memcpy(slot, &fields, sizeof(fields))
+
+
 # The slots of one panel, longest first. Each takes a lane for each row of its strip.
 cdef struct Slots:
     const Slot* slot
     Py_ssize_t count, width, lanes
+    Py_ssize_t strips  # in the piece
 
 
 # Where a piece's items lie in one array.
