@@ -38,8 +38,7 @@ cdef struct Grouping:
     bint numbered  # they are `groups`
     bint ordered  # each group's positions are adjacent, and the groups in order
     int axis
-    Py_ssize_t count
-    Py_ssize_t size_bound  # no group is longer
+    Py_ssize_t count, longest
     Py_ssize_t* offsets
     Py_ssize_t* places  # if they are not ordered: of each position, once sorted
     PyObject* unsorted_out  # then also the full output, or a stand-in for it in C order

@@ -8,6 +8,7 @@ import numpy as np
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.string cimport memcpy
 
 from .._engine.groups cimport Groups, walk_groups
@@ -15,6 +16,7 @@ from .._engine.plan cimport AxisSet, View
 from .._engine.sorting cimport Blocks, Numbers, find_offsets, find_places, permute
 from .._engine.staging cimport ALIGNMENT, aligned
 from .._kernels.interface cimport SIGNED, is_float
+from .._kernels.slots cimport Survey, Surveyor
 from .call cimport HAS_CONTAINER, Bound, Grouping, name_of, option, own
 from .formats cimport (
     NumpyArray, PyArray_BYTES, PyArray_DIMS, has_shape, is_exact_array, look_at, shape_tuple,
@@ -22,6 +24,8 @@ from .formats cimport (
 )
 from .forms cimport GROUPS, OFFSETS, PER_ROW, ROW_BROADCAST
 from .operands cimport as_array, is_container
+
+from .._engine.builds import table
 
 
 cdef extern from "Python.h":
@@ -35,6 +39,8 @@ cdef enum:
 
 
 cnp.import_array()
+
+cdef Surveyor survey = <Surveyor><void*><size_t>table("pack", 32).SURVEY
 
 
 cdef inline PyThreadState* release_gil(Py_ssize_t items) noexcept:
@@ -85,19 +91,6 @@ cdef PyObject* as_indices(Call* call, array, str name, bint private) except NULL
     return indices
 
 
-cdef Py_ssize_t joined_steps(const Py_ssize_t* items, Py_ssize_t count) noexcept nogil:
-    """All steps from one item to the next, bitwise or'ed, which vectorises on any CPU.
-
-    It is at least the largest step; or negative, if one falls or an item is negative.
-    """
-    cdef size_t steps = 0, signs = 0
-    cdef Py_ssize_t k
-    for k in range(1, count):
-        steps |= <size_t>items[k] - <size_t>items[k - 1]
-        signs |= items[k]
-    return -1 if <Py_ssize_t>signs < 0 or count and items[0] < 0 else steps
-
-
 cdef int check_offsets(Grouping* grouping) except -1:
     offsets = <object>grouping.indices
     grouping.count = length_of(grouping.indices) - 1
@@ -105,8 +98,9 @@ cdef int check_offsets(Grouping* grouping) except -1:
         raise ValueError("offsets is empty, but must start at 0")
     if items_of(grouping.indices)[0] != 0:
         raise ValueError(f"offsets must start at 0, not {offsets[0]}")
-    grouping.size_bound = joined_steps(items_of(grouping.indices), grouping.count + 1)
-    if grouping.size_bound < 0:
+    cdef Survey found = survey(items_of(grouping.indices), grouping.count + 1)
+    grouping.longest = found.largest_step
+    if found.largest < 0 or found.largest_step < 0:
         k = np.argmax(offsets[1:] < offsets[:-1]) + 1
         raise ValueError(
             f"offsets must never fall, but offsets[{k}] is {offsets[k]} after {offsets[k - 1]}"
@@ -114,20 +108,18 @@ cdef int check_offsets(Grouping* grouping) except -1:
 
 
 cdef int check_numbers(Grouping* grouping) except -1:
-    cdef const Py_ssize_t* numbers = items_of(grouping.indices)
-    cdef Py_ssize_t k, length = length_of(grouping.indices)
-    cdef size_t largest = 0  # a negative number is larger than any other
-    grouping.ordered = joined_steps(numbers, length) >= 0
-    for k in range(max(length - 1, 0) if grouping.ordered else 0, length):
-        largest = max(largest, <size_t>numbers[k])
-    if <Py_ssize_t>largest < 0:
-        k = np.argmax(<object>grouping.indices < 0)
+    cdef Py_ssize_t length = length_of(grouping.indices)
+    cdef Survey found = survey(items_of(grouping.indices), length)
+    if found.largest < 0:
+        numbers = <object>grouping.indices
+        k = np.argmax(numbers < 0)
         raise ValueError(
             f"groups must be at least 0, but groups[{k}] is {numbers[k]}; to leave an entry out, "
             "put it in any group and mask it with where="
         )
+    grouping.ordered = found.largest_step >= 0
     # No array can have one item for each of so many groups, and the count must not overflow.
-    grouping.count = min(largest, <size_t>-1 >> 2) + 1 if length else 0
+    grouping.count = min(found.largest, PY_SSIZE_T_MAX // 2) + 1 if length else 0
 
 
 cdef int read_groups(Call* call) except -1:
@@ -214,7 +206,7 @@ cdef inline Py_ssize_t room_for(const View* view) noexcept:
     return (size_of_view(view) * view.itemsize + ALIGNMENT - 1) & -ALIGNMENT
 
 
-cdef void sort_items(const Call* call, const Bound* bound, char* own, bint back) noexcept:
+cdef void sort_items(const Call* call, const Bound* bound, char* unsorted, bint back) noexcept:
     """The view shows the sorted items."""
     cdef const View* view = &bound.view
     cdef int k, axis = own_axis(call, bound)
@@ -224,14 +216,12 @@ cdef void sort_items(const Call* call, const Bound* bound, char* own, bint back)
     for k in range(axis + 1, view.ndim):
         blocks.size *= view.shape[k]
     cdef PyThreadState* state = release_gil(size_of_view(view))
-    permute(blocks, call.grouping.places, own, view.data, back)
+    permute(blocks, call.grouping.places, unsorted, view.data, back)
     retake_gil(state)
 
 
-cdef bint can_hold_output(const View* lead, const View* out) noexcept:
-    return has_shape(lead, out.shape, out.ndim) and (
-        (lead.format, lead.itemsize, lead.swapped) == (out.format, out.itemsize, out.swapped)
-    )
+cdef bint are_alike(const View* a, const View* b) noexcept:
+    return has_shape(a, b.shape, b.ndim) and a.format == b.format and a.swapped == b.swapped
 
 
 cdef Py_ssize_t prepare_copies(Call* call) except -1:
@@ -251,7 +241,7 @@ cdef Py_ssize_t prepare_copies(Call* call) except -1:
     call.grouping.unsorted_out = own(call, array)
     look_at(&out.view, call.grouping.unsorted_out)
     call.out_is_other_input = False
-    call.out_is_lead = must_be_sorted(call, call.lead) and can_hold_output(&call.lead.view, &out.view)
+    call.out_is_lead = must_be_sorted(call, call.lead) and are_alike(&call.lead.view, &out.view)
     return size if call.out_is_lead else size + room_for(&out.view)
 
 
@@ -292,7 +282,7 @@ cdef int arrange_groups(Call* call) except -1:
         find_offsets(numbers, grouping.offsets)
     else:
         find_places(numbers, grouping.offsets, grouping.places)
-    grouping.size_bound = joined_steps(grouping.offsets, grouping.count + 1)
+    grouping.longest = survey(grouping.offsets, grouping.count + 1).largest_step
     retake_gil(state)
     make_copies(call, aligned(<char*>(grouping.offsets + indices)))
 
@@ -308,7 +298,7 @@ cdef int walk_in_groups(Call* call, Plan* plan) except -1:
     cdef int k
     groups.offsets = grouping.offsets
     groups.count = grouping.count
-    groups.size_bound = grouping.size_bound
+    groups.longest = grouping.longest
     for k in range(call.operand_count):
         describe(call, &call.operands[k], &groups)
     for k in range(call.output_count):
@@ -317,4 +307,4 @@ cdef int walk_in_groups(Call* call, Plan* plan) except -1:
     if grouping.unsorted_out != NULL:
         sort_items(call, call.outputs, PyArray_BYTES(<NumpyArray*>grouping.unsorted_out), True)
         if grouping.unsorted_out != call.outputs.array:
-            cnp.PyArray_CopyInto(<cnp.ndarray>call.outputs.array, <cnp.ndarray>grouping.unsorted_out)
+            np.copyto(<object>call.outputs.array, <object>grouping.unsorted_out)

@@ -6,6 +6,7 @@ No byte outside a group is touched.
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from .sizes cimport sort_by_size, survey
 from .slots cimport Slot, Slots, Source
 from .vector cimport REGISTER_BYTES
 
@@ -208,3 +209,4 @@ cdef void pad(const Slots* slots, char* buffer, const char* item, int itemsize) 
 
 
 PACK, UNPACK, PAD = <size_t><void*>pack, <size_t><void*>unpack, <size_t><void*>pad
+SORT_BY_SIZE, SURVEY = <size_t><void*>sort_by_size, <size_t><void*>survey

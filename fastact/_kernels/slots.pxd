@@ -1,23 +1,17 @@
 """What the walk over groups hands to `pack_table.pyx`. Plain data, the same for every build."""
 
-from libc.stdint cimport uint16_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint16_t
 
 
 cdef enum:
-    LONGEST_SLOT = 127
+    LONG = 128  # groups of this size or more are not packed
+    MAX_SLOTS = 2304  # in a piece
     SPARE_SLOTS = 16  # so many empty ones follow the last, so that squares need no edge
 
 
 # A short group in one strip of rows. All but the size count from the piece's first.
 cdef struct Slot:
     uint16_t start, size, group, strip
-
-
-cdef inline void set_slot(Slot* slot, uint64_t start, uint64_t size, uint64_t group) noexcept nogil:
-    """In strip 0. One store, in a little-endian CPU's order, takes half as long as four."""
-    cdef uint64_t fields = start | size << 16 | group << 32
-    memcpy(slot, &fields, sizeof(fields))
 
 
 # The slots of one panel, longest first. Each takes a lane for each row of its strip.
@@ -39,3 +33,12 @@ cdef struct Source:
 # Line i of a buffer has item i of each group.
 ctypedef void (*Move)(const Source*, const Slots*, char* buffer) noexcept nogil
 ctypedef void (*Pad)(const Slots*, char* buffer, const char* item, int itemsize) noexcept nogil
+ctypedef Py_ssize_t (*Sort)(const Py_ssize_t* offsets, Py_ssize_t groups, Slot*) noexcept nogil
+
+
+# Of some indices. Each is negative if any item or step is.
+cdef struct Survey:
+    Py_ssize_t largest, largest_step
+
+
+ctypedef Survey (*Surveyor)(const Py_ssize_t* items, Py_ssize_t count) noexcept nogil
