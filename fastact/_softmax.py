@@ -5,7 +5,8 @@ counts as -inf, whatever it holds. `bias` and `where` broadcast to x without bei
 `temperature` is one number or one per row. `axis` is an int, a tuple of ints, or None for all.
 
 `offsets` or `groups` cuts one axis into groups of uneven sizes, each of which is then a row.
-`offsets` is a CSR `indptr`; `groups` has a group number for each position, in any order.
+`offsets` is a CSR `indptr`; `groups` has a group number for each position, in any order. What
+has one number per row then has one per group, along that axis.
 """
 
 import math
@@ -91,6 +92,8 @@ def softmax(
 
     >>> softmax([1, 2, 9], where=[True, True, False]).round(4)
     array([0.2689, 0.7311, 0.    ])
+    >>> softmax([5, 0, 0], offsets=[0, 1, 3])
+    array([1. , 0.5, 0.5])
     """
     return _softmax(x, axis, temperature, bias, where, offsets, groups, out)
 

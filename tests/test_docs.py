@@ -24,7 +24,7 @@ def blocks(text, language):
 )
 def test_the_code_of_a_page_runs(page, tmp_path):
     source = "\n".join(blocks(PAGES[page], "python"))
-    for library in re.findall(r"^import (torch|dask|xarray)", source, re.MULTILINE):
+    for library in re.findall(r"^import (torch|dask|xarray|pandas)", source, re.MULTILINE):
         pytest.importorskip(library)
     (tmp_path / "page.py").write_text(source)
     assert python(tmp_path / "page.py").returncode == 0

@@ -42,6 +42,15 @@ def test_the_mixture_has_the_likelihood_that_scikit_learn_finds():
     assert others == pytest.approx([ours, ours], rel=1e-9)
 
 
+def test_the_conditional_logit_has_the_fit_that_scipy_alone_finds():
+    printed = run("conditional_logit", needs="sklearn")
+    ours, scipys = numbers(r"log-likelihood (\S+)", printed)
+    assert ours == pytest.approx(scipys, abs=1e-6)
+    assert ours > numbers(r"by chance (\S+)", printed)[0] + 20
+    odds, low, high = numbers(r"[\d.]+", re.search(r"^bmi.*", printed, re.MULTILINE)[0])
+    assert 1 < low < odds < high
+
+
 @plain_malloc
 def test_a_cluster_handles_an_array_larger_than_its_memory():
     printed = run("dask_cluster", needs="distributed")

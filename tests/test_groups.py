@@ -19,7 +19,7 @@ from helpers import (
     normal,
     with_oracle,
 )
-from reference import bounds, rows
+from reference import bounds, rows, statistics
 from reference.errors import assert_within
 from reference.groups import in_groups
 from test_memory import Fence
@@ -163,6 +163,27 @@ def test_backward_is_within_the_bounds(name, case, dtype):
     got = getattr(fa, name + "_backward")(grad, y=y, temperature=temperature, **cut.keywords)
     assert_within(got, *expected, dtype)
     assert (got[~where] == 0).all()
+
+
+@with_oracle
+@every_form
+@pytest.mark.parametrize("shape", [(None,), (None, 4), (3, None)], ids=str)
+def test_weights_of_either_sign(shape, form, dtype):
+    def total(**arrays):
+        pair, sign, _ = statistics.weighted_logsumexp(axis=-1, **arrays)
+        return *pair, sign
+
+    def gradient(**arrays):
+        return statistics.weighted_logsumexp(axis=-1, **arrays)[2]
+
+    cut = Cut(MIXED, shape, form)
+    arrays = {"x": normal(cut.shape, dtype), "b": normal(cut.shape, dtype, 1).round()}
+    *pair, sign = cut.oracle(total, per_position=arrays, reduces=True)
+    got, got_sign = fa.logsumexp(**arrays, return_sign=True, **cut.keywords)
+    assert_within(got, *pair, dtype)
+    assert (got_sign == sign).all()
+    got = fa.logsumexp_backward(1, **arrays, **cut.keywords)
+    assert_within(got, *cut.oracle(gradient, per_position=arrays), dtype)
 
 
 @every_function
