@@ -15,8 +15,9 @@ from .operands cimport read_operands
 from .outputs cimport place_outputs, results
 from .overlap cimport protect_inputs
 from .parameters cimport read_parameters
-from .planning cimport make_plan, run_as_one_line
+from .planning cimport make_plan
 from .shapes cimport fit_shapes
+from .small cimport run_if_small
 from .values cimport check_values, refuse_stray
 
 from .._description import name_of
@@ -33,12 +34,15 @@ cdef extern from "Python.h":
     object PyCFunction_NewEx(PyMethodDef*, object self, PyObject* module)
 
 
-cdef int check_refused(const Call* call) except -1:
+cdef inline int check_refused(const Call* call) except -1:
     cdef int k
-    for k in range(call.form.arity):
+    for k in range(call.form.arity if call.form.refused else 0):
         if call.form.refused >> k & 1 and call.arguments[k] != <PyObject*>None:
-            refused = (<object>call.form.described).arguments[k]
-            raise refused.error(refused.message)
+            refuse((<object>call.form.described).arguments[k])
+
+
+cdef int refuse(argument) except -1:
+    raise argument.error(argument.message)
 
 
 cdef object with_containers(const Call* call):
@@ -53,8 +57,7 @@ cdef object with_containers(const Call* call):
 
 cdef inline object run(Call* call):
     cdef Plan plan
-    if call.form.refused:
-        check_refused(call)
+    check_refused(call)
     if read_operands(call) or has_groups(call) and read_groups(call):
         return with_containers(call)
     fit_shapes(call)
@@ -67,10 +70,10 @@ cdef inline object run(Call* call):
         check_values(call, &plan)
     if call.form.options[<int>REDUCTION] != ABSENT:
         weigh_rows(call, &plan)
-    elif not (call.form.by_rows or call.form.indexed) and run_as_one_line(call):
-        return results(call, 0)
-    if call.grouping.indices != NULL:
+    elif call.grouping.indices != NULL:
         arrange_groups(call)
+    elif run_if_small(call):
+        return results(call, 0)
     make_plan(call, &plan)
     if call.grouping.indices != NULL:
         walk_in_groups(call, &plan)

@@ -15,6 +15,7 @@ from .._kernels.interface cimport (
 
 cdef extern from "numpy/arrayobject.h":
     ctypedef struct NumpyArray "PyArrayObject"
+    const int C_ORDER "NPY_ARRAY_C_CONTIGUOUS"
     const int CONTIGUOUS "(NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS)"
     bint is_exact_array "PyArray_CheckExact"(PyObject*)
     int PyArray_FLAGS(NumpyArray*)

@@ -92,17 +92,21 @@ cdef int require_shape(const Call* call, const Bound* output, int index, bint ke
         )
 
 
+cdef int check_other(const Call* call, out, int index) except -1:
+    if is_container(out):
+        return HAS_CONTAINER
+    if not cnp.PyArray_Check(out) or hasattr(out, "filled"):
+        raise TypeError(
+            f"{out_name(call, index)} must be a NumPy array without a mask, "
+            f"not {type(out).__name__}"
+        )
+    return 0
+
+
 cdef inline int accept(Call* call, Bound* output, int index, bint keepdims) except -1:
     cdef View* view = &output.view
-    if not is_exact_array(output.array):
-        out = <object>output.array
-        if not cnp.PyArray_Check(out) or hasattr(out, "filled"):
-            if is_container(out):
-                return HAS_CONTAINER
-            raise TypeError(
-                f"{out_name(call, index)} must be a NumPy array without a mask, "
-                f"not {type(out).__name__}"
-            )
+    if not is_exact_array(output.array) and check_other(call, <object>output.array, index):
+        return HAS_CONTAINER
     hold_array(output, output.array)
     if view.format != call.format and not (view.format == FLOAT32 and is_half(call.format)):
         raise TypeError(
@@ -170,10 +174,14 @@ cdef inline object result_of(const Call* call, const Bound* output):
 
 cdef object results(const Call* call, double total):
     """One result, or a tuple of several."""
-    cdef float single
-    cdef int k
     if call.reduction == UNREDUCED and call.output_count == 1:
         return result_of(call, call.outputs)
+    return several_results(call, total)
+
+
+cdef object several_results(const Call* call, double total):
+    cdef float single
+    cdef int k
     arrays = [result_of(call, &call.outputs[k]) for k in range(call.output_count)]
     if call.reduction == UNREDUCED:
         return tuple(arrays)

@@ -32,6 +32,10 @@ cdef int refuse_value(const Call* call, described, value) except -1:
     )
 
 
+cdef int refuse_order(described, value) except -1:
+    raise ValueError(f"{described.at_least} is above {described.name}, {value}")
+
+
 cdef inline int read_parameter(Call* call, const Parameter* parameter) except -1:
     cdef PyObject* given = call.arguments[parameter.argument]
     cdef Format stored = call.lead_format
@@ -47,8 +51,7 @@ cdef inline int read_parameter(Call* call, const Parameter* parameter) except -1
     if not contains(&parameter.domain, value):
         refuse_value(call, <object>parameter.described, <object>given)
     if parameter.at_least != ABSENT and value < call.settings.parameters[parameter.at_least].value:
-        described = <object>parameter.described
-        raise ValueError(f"{described.at_least} is above {described.name}, {<object>given}")
+        refuse_order(<object>parameter.described, <object>given)
     call.settings.parameters[parameter.place].value = value
     if value != 0:
         allow_for_factor(call, value)

@@ -1,16 +1,10 @@
 """Turns a checked call into a plan for the engine."""
 
-from .._engine.floats cimport FloatState, enter_kernels, leave_kernels
-from .._engine.jobs cimport SMALL_CALL
 from .._engine.plan cimport (
     MAY_REPEAT, ONCE_PER_PANEL, SUMMED, WRITTEN, Plan, View, add_array, real_format, start_plan,
 )
-from .._engine.staging cimport uniform_loop
-from .._kernels.interface cimport (
-    BOOLEAN, SIGNED, Format, ItemKernel, Stream, Tile, is_float, is_half,
-)
+from .._kernels.interface cimport BOOLEAN, SIGNED, Format, is_float, is_half
 from .call cimport Bound, Call
-from .formats cimport CONTIGUOUS, has_shape, size_of_view
 from .forms cimport (
     ABSENT, DATA, FULL, INDICES, MASK, PER_COLUMN, PER_ROW, REDUCTION, ROW_BROADCAST, Form,
 )
@@ -66,34 +60,3 @@ cdef inline void make_plan(const Call* call, Plan* plan) noexcept:
             plan.out, plan.out_is_new = plan.count, bound.is_new
         use = WRITTEN | SUMMED if bound.role.shape == PER_COLUMN else WRITTEN
         add_bound(call, plan, bound, bound.view.format, use)
-
-
-cdef inline int add_to_line(Tile* tile, const Call* call, const Bound* bound) noexcept:
-    """Returns the orders in which the array is one line, like the lead's."""
-    cdef const View* view = &bound.view
-    tile.streams[bound.role.stream] = Stream(view.data, 0, 0, view.format, False)
-    tile.present |= 1 << bound.role.stream
-    if view.format != call.format or view.swapped or bound.role.blocks > 1:
-        return 0
-    return bound.flags if has_shape(view, call.shape, call.ndim) else 0
-
-
-cdef inline bint run_as_one_line(const Call* call) noexcept:
-    """The early exit: small contiguous arrays of one shape and dtype need no plan."""
-    cdef Tile tile
-    cdef int k, orders = CONTIGUOUS
-    tile.lines, tile.length, tile.present = 1, size_of_view(&call.lead.view), 0
-    if tile.length > SMALL_CALL * 1000 or tile.length * call.kernel.picoseconds > SMALL_CALL * 1000:
-        return False
-    for k in range(call.operand_count):
-        orders &= add_to_line(&tile, call, &call.operands[k])
-    for k in range(call.output_count):
-        orders &= add_to_line(&tile, call, &call.outputs[k])
-    if not orders:
-        return False
-    tile.settings, tile.loop = call.settings, uniform_loop(call.format)
-    tile.settings.prefetch = tile.settings.bypass_cache = tile.settings.flushes = False
-    cdef FloatState caller = enter_kernels(call.flush)
-    (<ItemKernel>call.kernel.run)(&tile)
-    leave_kernels(caller)
-    return True

@@ -23,7 +23,7 @@ cdef struct Tiling:
     Job job
     bint dense  # a tile's short lines are packed into one long one
     Axes items, lines
-    Py_ssize_t run  # the lines that a tile may be cut from
+    Py_ssize_t run, runs  # a tile's lines are cut from one run
     Py_ssize_t tile_lines, tile_length
     Py_ssize_t tiles_down, tiles_along  # in one run
 
@@ -32,6 +32,8 @@ cdef Outcome visit_tile(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil
     cdef Tiling* tiling = <Tiling*>job
     cdef Py_ssize_t outer = 0, line = 0, item = 0
     if piece:
+        if tiling.dense:  # the same lines of each run in turn, so that a packed bias serves all
+            piece = piece % tiling.runs * tiling.tiles_down + piece // tiling.runs
         item = piece % tiling.tiles_along * tiling.tile_length
         line = piece // tiling.tiles_along % tiling.tiles_down * tiling.tile_lines
         outer = piece // tiling.tiles_along // tiling.tiles_down
@@ -80,19 +82,19 @@ cdef bint face_transposed(Tiling* tiling, const Plan* plan, int place) noexcept:
 
 
 cdef bint is_worth_packing(const Plan* plan, const Tiling* tiling) noexcept:
-    """Ragged short lines are. So are many lines that only a repeated vector keeps apart."""
+    """Very short lines are, and others if what keeps them apart is packed once for many tiles."""
     cdef Py_ssize_t length = tiling.items.size, lanes = plan.kernel.lanes
     cdef Py_ssize_t line_bytes = length * plan.kernel.itemsize
     cdef const Axis* lines = tiling.lines.axis
-    cdef bint only_vectors = True  # packed once, for all tiles
     cdef int place
     if tiling.lines.size <= FEW_LINES or line_bytes > TILE_BYTES // 4:
         return False
     for place in range(plan.count):
         if lines.strides[place] not in (0, length * tiling.items.axis.strides[place]):
-            only_vectors = False
-    if not only_vectors:
-        return 2 * length < lanes
+            if tiling.lines.count == 1 or lines[1].strides[place] or lines[1].size < 4:
+                return 2 * length < lanes
+            if length >= 4 * lanes:
+                return False
     if length < 4 * lanes and length % lanes:
         return True
     return 8 * TILE_BYTES // line_bytes < lines.size < BYPASS_BYTES // line_bytes
@@ -179,6 +181,7 @@ cdef Outcome walk_tiles(Plan* plan) except *:
         tiling.tile_length = runs_of(length, batches * lanes) * lanes
     tiling.tiles_down = runs_of(run, tiling.tile_lines)
     tiling.tiles_along = runs_of(length, tiling.tile_length)
-    job.pieces = tiling.tiles_down * tiling.tiles_along * (tiling.lines.size // run)
+    tiling.runs = tiling.lines.size // run
+    job.pieces = tiling.tiles_down * tiling.tiles_along * tiling.runs
     job.staged_items = tiling.tile_lines * tiling.tile_length if staged else 0
     return run_job(job)

@@ -16,6 +16,7 @@ from .column_sums cimport (
     TERMS_PER_CARRY, ColumnSums, deliver_sums, deliver_zeros, prepare_sums, present_sums, sums_of,
     total_of,
 )
+from .cutting cimport PIPELINE_ROWS, is_brief, padded
 from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_tile
 from .plan cimport (
     ONCE_PER_PANEL, SUMMED, WRITTEN, Array, Axes, is_adjacent, merge_axes, pace, real_format,
@@ -32,10 +33,12 @@ cdef Carry carry_double = <Carry><void*><size_t>table("layer", 64).CARRY
 
 
 cdef enum:
-    SHORT_ROW_BYTES = 128  # up to here, transposing costs less than reducing across lanes
     ROW_TILES = 4  # the longest row that is not cut into segments
+    # More lines than these, so far apart, compete for a few cache sets and are lost between passes.
+    SAME_SET_LINES = 64
+    SAME_SET_BYTES = 2048
+    PACKED_TILES = 16
     MAX_RANGES = 64  # of segments, within which totals are added up, and which threads can take
-    PIPELINE_ROWS = 4  # the fewest that keep a pipeline busy for half of its turns
     USUAL_PASSES = 3  # a team that shares a panel starts anew for each
 
 
@@ -43,6 +46,7 @@ cdef struct RowWalk:
     Job job
     unsigned full_arrays, per_row_arrays
     bint across, pipelined
+    bint packed  # a panel is staged although the kernel could read it
     bint scratch_in_out  # between the passes over a long row, the output serves as scratch
     Py_ssize_t piece_rows  # more than the lanes, if several panels are staged together
     Py_ssize_t run, run_pieces  # no piece crosses from one run of rows to the next
@@ -61,11 +65,6 @@ cdef struct Visit:
     char* column_sums  # those that these rows add to, if any
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t length) noexcept nogil:
-    """Keeps each line of scratch aligned."""
-    return (length + 15) & ~15
-
-
 cdef inline unsigned open_segment(
     const Visit* visit, Tile* tile, Window* window, Stage* stage, Py_ssize_t segment
 ) noexcept nogil:
@@ -74,7 +73,7 @@ cdef inline unsigned open_segment(
     cdef const Plan* plan = walk.job.plan
     cdef Py_ssize_t start = segment * walk.segment_length
     cdef Span part = Span(&plan.within, start, min(walk.segment_length, plan.within.size - start))
-    window[0] = Window(visit.rows, part, False, walk.full_arrays)
+    window[0] = Window(visit.rows, part, walk.packed, walk.full_arrays)
     if walk.across:
         window.lines, window.items = part, visit.rows
     cdef unsigned staged = present(tile, plan, window, stage)
@@ -241,9 +240,9 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
     cdef Py_ssize_t rows = plan.others.size, length = max(plan.within.size, 1)
     cdef Py_ssize_t run = plan.others.axis.size, panels
     cdef bint interleaved = pace(plan.others.axis, plan.lead) < pace(plan.within.axis, plan.lead)
-    cdef bint brief = length <= SHORT_ROW_BYTES // plan.kernel.itemsize
     # How many short rows there are must not change their bits.
-    walk.across = brief or interleaved and 4 * rows >= lanes
+    walk.across = is_brief(length, &plan.kernel) or interleaved and 4 * rows >= lanes
+    walk.packed = False
     if walk.across:
         panels = max(room // lanes // length - 1, 0) | 1  # odd, to use all cache sets
         if interleaved and run % lanes == 0 and run < panels * lanes:
@@ -252,6 +251,11 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
             panels = min(panels, <Py_ssize_t>TERMS_PER_CARRY - 1)
         walk.piece_rows = lanes * min(panels, runs_of(rows, lanes))
         walk.segment_length = min(length, room // lanes)
+        walk.packed = interleaved and SAME_SET_LINES < length <= PACKED_TILES * room // lanes and (
+            plan.within.axis.strides[plan.lead] % SAME_SET_BYTES == 0
+        )
+        if walk.packed:
+            walk.piece_rows, walk.segment_length = lanes, length
     elif interleaved and rows > 1:
         walk.piece_rows = rows
         walk.segment_length = min(padded(length), room // rows // padded(lanes) * padded(lanes))
@@ -259,7 +263,7 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
         walk.piece_rows = min(lanes, rows)
         if walk.piece_rows * padded(min(length, room + 1)) > room:
             walk.piece_rows = max(1, room // padded(length))
-        walk.segment_length = room if length > ROW_TILES * room else padded(length)
+        walk.segment_length = 2 * room if length > ROW_TILES * room else padded(length)
     walk.segments = runs_of(length, walk.segment_length)
     walk.ranges = min(walk.segments, <Py_ssize_t>MAX_RANGES)
 
@@ -332,7 +336,7 @@ cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
 
 cdef Py_ssize_t most_staged_items(const Plan* plan) noexcept:
     """The most that a buffer must hold, for rows of any length."""
-    return ROW_TILES * TILE_BYTES // plan.kernel.itemsize
+    return PACKED_TILES * TILE_BYTES // plan.kernel.itemsize
 
 
 cdef void walk_rows_alone(
@@ -365,7 +369,7 @@ cdef Outcome walk_rows(Plan* plan) except *:
         if walk.columns.arrays:
             sum_columns(&walk, plan)
         # A few long panels would leave threads idle, so the threads share each in turn.
-        if walk.ranges >= 8 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
+        if walk.ranges >= 4 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
             start_job(job, plan, size // USUAL_PASSES)
             job.sharers = walk.ranges
             walk.shared_totals = <char*>malloc(walk.ranges * MAX_TOTALS_BYTES + ALIGNMENT)

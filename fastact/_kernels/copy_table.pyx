@@ -18,6 +18,8 @@ from .vector cimport (
 
 
 cdef extern from * nogil:
+    uint16_t __builtin_bswap16(uint16_t)
+    uint32_t __builtin_bswap32(uint32_t)
     uint64_t __builtin_bswap64(uint64_t)
 
 
@@ -28,6 +30,7 @@ cdef extern from "<simd/shuffle.h>" namespace "fastact" nogil:
 
 cdef enum:
     STACK = 4  # squares that span a cache line
+    CHUNK = 64  # bytes that are copied at once
     BATCH = 512  # items that go through float32 at a time
 
 
@@ -41,7 +44,12 @@ ctypedef fused Word:
 cdef inline Word fetch(const Word* source, bint swapped) noexcept nogil:
     cdef Word word
     memcpy(&word, <const char*>source, sizeof(word))
-    return __builtin_bswap64(word) >> (64 - 8 * sizeof(word)) if swapped else word
+    if Word is uint16_t:
+        return __builtin_bswap16(word) if swapped else word
+    elif Word is uint32_t:
+        return __builtin_bswap32(word) if swapped else word
+    else:
+        return __builtin_bswap64(word) if swapped else word
 
 
 cdef inline void copy_line(
@@ -53,6 +61,19 @@ cdef inline void copy_line(
     for i in range(length):
         word = fetch(<const Word*>(<const char*>source + i * source_stride), swapped)
         memcpy(target + i * target_stride, &word, sizeof(word))
+
+
+cdef inline void copy_bytes(
+    const char* source, char* target, Py_ssize_t size, int advance
+) noexcept nogil:
+    """Quicker than a call for short lines. Without `advance`, one chunk is repeated."""
+    cdef Py_ssize_t chunk
+    if advance and not CHUNK <= size <= 4 * CHUNK:
+        memcpy(target, source, size)
+        return
+    for chunk in range((size - 1) // CHUNK):
+        memcpy(target + chunk * CHUNK, source + advance * chunk * CHUNK, CHUNK)
+    memcpy(target + size - CHUNK, source + advance * (size - CHUNK), CHUNK)
 
 
 cdef inline void copy_squares(
@@ -82,6 +103,38 @@ cdef inline void copy_squares(
         line += stack * side
 
 
+cdef inline void weave(
+    Word kind, char* strands, Py_ssize_t pitch, char* woven, int ways, Py_ssize_t length, bint back
+) noexcept nogil:
+    """From lines that are too few for a square to one in which they take turns, or back."""
+    cdef Py_ssize_t i, size = sizeof(kind)
+    cdef int way
+    for i in range(length):
+        for way in range(ways):
+            if back:
+                memcpy(&kind, woven + (i * ways + way) * size, size)
+                memcpy(strands + way * pitch + i * size, &kind, size)
+            else:
+                memcpy(&kind, strands + way * pitch + i * size, size)
+                memcpy(woven + (i * ways + way) * size, &kind, size)
+
+
+cdef inline bint weaves(
+    Word kind, Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length, int ways
+) noexcept nogil:
+    """Copies grids of that kind, and says whether these were."""
+    cdef Py_ssize_t size = sizeof(kind)
+    if lines != ways or size < 4:
+        return False
+    if source.stride == target.pitch == size and target.stride == ways * size:
+        weave(kind, source.data, source.pitch, target.data, ways, length, False)
+    elif target.stride == source.pitch == size and source.stride == ways * size:
+        weave(kind, target.data, target.pitch, source.data, ways, length, True)
+    else:
+        return False
+    return True
+
+
 cdef inline Grid transposed(Grid grid) noexcept nogil:
     return Grid(grid.data, grid.stride, grid.pitch)
 
@@ -93,6 +146,12 @@ cdef inline void copy_words(
     cdef Py_ssize_t line, size = sizeof(kind)
     cdef const Word* start
     cdef char* end
+    cdef char pattern[CHUNK]
+    if not swapped and (
+        weaves(kind, source, target, lines, length, 2)
+        or weaves(kind, source, target, lines, length, 3)
+    ):
+        return
     if min(lines, length) * size >= SQUARE_BYTES and not swapped and (
         source.pitch == target.stride == size or source.stride == target.pitch == size
     ):
@@ -107,12 +166,17 @@ cdef inline void copy_words(
     for line in range(lines):
         start = <const Word*>(source.data + line * source.pitch)
         end = target.data + line * target.pitch
-        if swapped:
+        if swapped and source.stride == target.stride == size:
+            copy_line(start, size, end, size, length, True)
+        elif swapped:
             copy_line(start, source.stride, end, target.stride, length, True)
         elif target.stride != size:
             copy_line(start, source.stride, end, target.stride, length, False)
         elif source.stride == size:
-            memcpy(end, start, length * size)
+            copy_bytes(<const char*>start, end, length * size, 1)
+        elif source.stride == 0 and length * size >= CHUNK:
+            copy_line(start, 0, pattern, size, CHUNK // size, False)
+            copy_bytes(pattern, end, length * size, 0)
         elif source.stride == 0:
             copy_line(start, 0, end, size, length, False)
         elif source.stride == 2 * size:
@@ -125,6 +189,8 @@ cdef void copy_items(
     Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length, int itemsize, bint swapped
 ) noexcept nogil:
     """Change nothing but the byte order."""
+    if source.pitch == length * source.stride and target.pitch == length * target.stride:
+        lines, length = 1, lines * length
     if length < 8 and lines > length:
         source, target, lines, length = transposed(source), transposed(target), length, lines
     if itemsize == 4:
