@@ -105,6 +105,7 @@ class Worker:
             [sys.executable, __file__, str(far_end.fileno()), library, str(threads)],
             env=environment,
             pass_fds=[far_end.fileno()],
+            start_new_session=True,  # a stopped process is hung up on when its shell exits
         )
         far_end.close()
 
