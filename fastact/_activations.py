@@ -5,6 +5,8 @@
 constant it returns 0, whatever `grad` holds. `out` may be any input, and is returned.
 """
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._description import NONNEGATIVE, NONZERO, NUMBER, POSITIVE, Flush, Parameter

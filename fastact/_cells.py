@@ -1,5 +1,7 @@
 """Recurrent cells: all of a step but its matrix products."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._calls.binder import bind

@@ -1,5 +1,7 @@
 """Dropout, whose mask is drawn again from its seed and never stored."""
 
+from __future__ import annotations
+
 from typing import SupportsIndex
 
 from numpy.typing import ArrayLike

@@ -1,5 +1,7 @@
 """The entropy of a softmax. The arguments are those of `softmax`."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._calls.binder import bind

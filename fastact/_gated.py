@@ -5,6 +5,8 @@ of one array, `gate=h[:, :n], value=h[:, n:]`, run at full speed. A backward pas
 `(grad_gate, grad_value)`, and its `out` is a pair of arrays that do not overlap each other.
 """
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._families import gated_unit

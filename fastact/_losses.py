@@ -3,6 +3,8 @@
 With `reduction="none"` the gradient is that of the sum. `out=logits` writes it over the logits.
 """
 
+from __future__ import annotations
+
 from typing import Literal
 
 from numpy.typing import ArrayLike

@@ -1,5 +1,7 @@
 """Layer norm and RMS norm."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._calls.binder import bind

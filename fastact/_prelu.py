@@ -1,5 +1,7 @@
 """prelu, whose slopes are an array with a gradient of its own."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._calls.binder import bind

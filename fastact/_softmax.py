@@ -9,6 +9,8 @@ counts as -inf, whatever it holds. `bias` and `where` broadcast to x without bei
 has one number per row then has one per group, along that axis.
 """
 
+from __future__ import annotations
+
 import math
 
 from numpy.typing import ArrayLike

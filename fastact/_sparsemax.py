@@ -1,5 +1,7 @@
 """sparsemax, and its backward pass. `axis` and `where` are those of `softmax`."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ._calls.binder import bind

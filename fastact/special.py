@@ -4,6 +4,8 @@
 defaults to all axes. `fastact.softmax` defaults to the last.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
