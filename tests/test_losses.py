@@ -101,6 +101,12 @@ def test_a_whole_sample_weight_repeats_its_row():
         assert not gradient[1].any()
 
 
+def test_an_ignored_row_needs_no_sample_weight():
+    logits, labels = normal((70, 3)), np.tile([0, -100], 35)
+    loss = fa.cross_entropy(logits, labels, sample_weight=np.tile([2, NAN], 35), weight=[1, 2, 3])
+    assert loss == pytest.approx(fa.cross_entropy(logits[::2], labels[::2]), rel=1e-6)
+
+
 def test_a_masked_class_is_as_if_it_were_not_there():
     logits, keep = normal((2, 4), np.float64), np.array([True, True, False, True])
     loss, gradient = fa.cross_entropy_with_grad(logits, [0, 1], where=keep, label_smoothing=0.2)

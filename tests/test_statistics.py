@@ -133,6 +133,14 @@ def test_weights_of_any_size(shape, axis, dtype):
     check_weighted(x, axis, -7 * info.smallest_subnormal)
 
 
+@pytest.mark.parametrize("length", [5, 100])
+def test_extreme_weights_leave_other_rows_alone(length):
+    x, b = normal((20, length)), normal((20, length), seed=1)
+    expected = fa.logsumexp(x, 1, b=b, return_sign=True)[0]
+    b[0] *= 1e-30
+    assert_same_bits(fa.logsumexp(x, 1, b=b, return_sign=True)[0][1:], expected[1:])
+
+
 @pytest.mark.parametrize("dtype", WIDE, ids=str)
 @pytest.mark.parametrize(
     ("x", "b", "log", "sign"),

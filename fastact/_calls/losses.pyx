@@ -84,30 +84,31 @@ cdef inline double weigh_block(
     cdef const View* by_class = rule.class_weights
     cdef int size = 4 if rule.single else 8
     cdef Number weights[BLOCK]
-    cdef int64_t counts, is_class  # -1 or 0
+    cdef int64_t label = 0, counts = -1, is_class, has_stray = 0  # the last three are -1 or 0
+    cdef Number weight
     cdef Py_ssize_t k
-    cdef bint all_are_classes = labels == NULL or all_count(rule, labels, length)
-    if all_are_classes and by_class == NULL:
+    if by_class == NULL and (labels == NULL or all_count(rule, labels, length)):
         if sample_weights == NULL:
             return length
         if length == BLOCK:
             return sum_of_block(sample_weights, 4) if size == 4 else sum_of_block(sample_weights, 8)
-    for k in range(BLOCK):
-        weights[k].value = k < length
-    for k in range(length if sample_weights != NULL else 0):
-        weights[k].value = float_at(sample_weights + k * size, size, False)
-    for k in range(length if by_class != NULL else 0):
-        is_class = -<int64_t>(<uint64_t>labels[k] < <uint64_t>rule.classes)
-        weights[k].value *= float_at(
-            by_class.data + (labels[k] & is_class) * by_class.strides[0],
-            by_class.itemsize,
-            rule.single,
-        )
-    for k in range(0 if all_are_classes else length):
-        is_class = -<int64_t>(<uint64_t>labels[k] < <uint64_t>rule.classes)
-        counts = <int64_t>((labels[k] == rule.ignored) & rule.can_ignore) - 1
-        strays[0] |= counts & ~is_class
-        weights[k].index &= counts
+    for k in range(length):
+        if labels != NULL:
+            is_class = -<int64_t>(<uint64_t>labels[k] < <uint64_t>rule.classes)
+            counts = <int64_t>((labels[k] == rule.ignored) & rule.can_ignore) - 1
+            has_stray |= counts & ~is_class
+            label = labels[k] & is_class
+        weight.value = 1
+        if by_class != NULL:
+            weight.value = float_at(
+                by_class.data + label * by_class.strides[0], by_class.itemsize, rule.single
+            )
+        if sample_weights != NULL:
+            weight.value *= float_at(sample_weights + k * size, size, False)
+        weights[k].index = weight.index & counts
+    for k in range(length, <Py_ssize_t>BLOCK):
+        weights[k].value = 0
+    strays[0] |= has_stray
     return sum_of_block(<const char*>weights, 8)
 
 

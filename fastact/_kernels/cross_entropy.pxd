@@ -143,7 +143,7 @@ cdef inline Outcome with_hard_target(Panel* panel, bint is_short) noexcept nogil
     cdef Vec weight = row_weights(panel, &rows.labelled)
     find_top_logit(panel, is_short, scores)
     if is_short:
-        over_short_rows(pick_step, 2, panel, &rows, &totals)
+        over_short_rows(pick_step, panel, &rows, &totals)
     else:
         reduce_rows(panel, as_pass(pick_pass), &rows, &totals)
     weight = times(weight, totals.sums[<int>LABEL_WEIGHT].value)
@@ -161,7 +161,7 @@ cdef inline Outcome with_hard_target(Panel* panel, bint is_short) noexcept nogil
         rows.gradient_per_exponential = times(factor, z.inverse)
         rows.gradient_at_label = times(factor, 0 - miss)
         if is_short:
-            over_short_rows(hard_gradient_step, 0, panel, &rows, &totals)
+            over_short_rows(hard_gradient_step, panel, &rows, &totals)
         else:
             write_rows(panel, as_pass(over_exponentials, hard_gradient_step), &rows)
     return Outcome(report(panel, weight, log1p(z.excess) - label_gap, scale), False)
@@ -235,7 +235,7 @@ cdef inline Outcome with_soft_target(Panel* panel, bint is_short) noexcept nogil
         rows.spread = <real>smoothing / maximum(totals.sums[0].value, 1)
     find_top_logit(panel, is_short, scores)
     if is_short:
-        over_short_rows(mass_step, 3 | CHECK, panel, &rows, &totals)
+        over_short_rows(mass_step, panel, &rows, &totals)
     else:
         reduce_rows(panel, as_pass(over_scores, mass_step, 3 | CHECK), &rows, &totals)
     cdef bint out_of_domain = totals.out_of_domain
@@ -250,7 +250,7 @@ cdef inline Outcome with_soft_target(Panel* panel, bint is_short) noexcept nogil
         rows.leading_exponential = select(z.excess < 0.5, 1, 2)
         rows.leading_gradient = (below_top - whole * z.excess * z.inverse) * rows.factor
         if is_short:
-            over_short_rows(soft_gradient_step, 0, panel, &rows, &totals)
+            over_short_rows(soft_gradient_step, panel, &rows, &totals)
         else:
             write_rows(panel, as_pass(over_exponentials, soft_gradient_step), &rows)
     return Outcome(report(panel, weight, losses, scale), out_of_domain)

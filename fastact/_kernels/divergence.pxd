@@ -13,6 +13,7 @@ from .passes cimport COMPACT, as_pass, is_given, of_row, run_pass
 from .row_losses cimport TARGET, find_top_logit, partition_logits, report, sample_weights
 from .score_gradient cimport ScoreGradient, with_temperature, write_gradient
 from .scores cimport X, Partition, Scores, find_top, gap, masked, over_scores, partition
+from .short_rows cimport has_short_rows, over_short_rows, partition_of_short_rows, top_of_short_rows
 from .sums cimport Totals
 from .vector cimport Mask, Vec, magnitude, maximum, mul_add, real, select
 
@@ -41,9 +42,12 @@ cdef inline void through_target_segments(Panel* panel, const Request* request) n
     original.through_segments(original, &wrapped)
 
 
-cdef inline Partition target_partition(Panel* panel, Scores* scores) noexcept nogil:
+cdef inline Partition target_partition(Panel* panel, bint is_short, Scores* scores) noexcept nogil:
     cdef TargetPanel target = TargetPanel(panel[0], panel)
     target.panel.tile.streams[<int>X] = panel.tile.streams[<int>TARGET]
+    if is_short:
+        top_of_short_rows(&target.panel, scores)
+        return partition_of_short_rows(&target.panel, scores)
     if panel.through_segments != NULL:
         target.panel.through_segments = through_target_segments
     find_top(&target.panel, scores)
@@ -86,20 +90,26 @@ cdef inline void term_step(Cursor* at) noexcept nogil:
         write_gradient(at, times(of_row(at, rows.factor), difference))
 
 
-cdef inline Outcome kl_div(Panel* panel) noexcept nogil:
+cdef inline Outcome divergence(Panel* panel, bint is_short) noexcept nogil:
     cdef Divergence rows
     cdef Totals totals
     cdef double scale = (<const Parameters*>panel.tile.settings.parameters).scale
-    cdef Partition target = target_partition(panel, &rows.target)
-    find_top_logit(panel, False, &rows.gradient.scores)
-    rows.log_total = log1p(partition_logits(panel, False, &rows.gradient.scores).excess)
+    cdef Partition target = target_partition(panel, is_short, &rows.target)
+    find_top_logit(panel, is_short, &rows.gradient.scores)
+    rows.log_total = log1p(partition_logits(panel, is_short, &rows.gradient.scores).excess)
     rows.target_log_total = log1p(target.excess)
     cdef Vec spoilt = rows.log_total + rows.target_log_total  # NaN if either row holds one
     cdef Vec weight = select(target.empty, 0, sample_weights(panel))
     cdef Vec factor = with_temperature(panel, &rows.gradient, weight * <real>scale)
     rows.factor = select(factor != 0, keep_nan(spoilt, factor), 0)
-    run_pass(
-        panel, as_pass(over_scores, term_step, 1 | COMPACT), &rows, &totals, is_given(panel, OUT)
-    )
+    cdef bint writes = is_given(panel, OUT)
+    if is_short:
+        over_short_rows(term_step, panel, &rows, &totals)
+    else:
+        run_pass(panel, as_pass(over_scores, term_step, 1 | COMPACT), &rows, &totals, writes)
     cdef Vec losses = keep_nan(spoilt, maximum(0, totals.sums[0].value))
     return Outcome(report(panel, weight, losses, scale), False)
+
+
+cdef inline Outcome kl_div(Panel* panel) noexcept nogil:
+    return divergence(panel, True) if has_short_rows(panel) else divergence(panel, False)

@@ -38,6 +38,7 @@ cdef enum:  # sums
 
 cdef struct Weighted:
     Scores scores
+    Vec tries_again  # 1 or 0
     Vec lift  # the largest gap once it includes its weight's exponent; 0 in the first try
     Vec at_top, below_top
     Mask has_terms
@@ -72,12 +73,13 @@ cdef inline Term term(const Cursor* at) noexcept nogil:
     found.weight, found.gap, found.is_lower = weight(at), gap(at, x), x != top_of(at)
     if not has(at, SECOND_TRY):
         return found
+    cdef const Weighted* rows = <const Weighted*>at.state
     cdef Vec size = magnitude(found.weight)
-    cdef Mask is_ordinary = (size > 0) & (size < INF)
+    cdef Mask is_split = (size > 0) & (size < INF) & (of_row(at, rows.tries_again) != 0)
     cdef Vec normal = select(size < TINY, size * 2.0**60, size)
-    cdef Vec twos = select(is_ordinary, exponent(normal) - select(size < TINY, 60, 0), 0)
-    found.weight = select(is_ordinary, with_sign(mantissa(normal), found.weight), found.weight)
-    found.gap = mul_add(twos, M_LN2, found.gap) - of_row(at, (<const Weighted*>at.state).lift)
+    cdef Vec twos = select(is_split, exponent(normal) - select(size < TINY, 60, 0), 0)
+    found.weight = select(is_split, with_sign(mantissa(normal), found.weight), found.weight)
+    found.gap = mul_add(twos, M_LN2, found.gap) - of_row(at, rows.lift)
     found.is_lower = found.gap != 0
     return found
 
@@ -118,10 +120,11 @@ cdef inline Vec find_sum(Panel* panel, Weighted* rows) noexcept nogil:
     cdef Vec least = 1e-10 * maximum(totals.count.value, 1)
     add_terms(panel, rows)
     cdef Vec size = magnitude(rows.at_top + rows.below_top)
-    if largest_lane(select(rows.has_terms, select((size >= least) & (size < 1e30), 0, 1), 0)):
+    rows.tries_again = select(rows.has_terms, select((size >= least) & (size < 1e30), 0, 1), 0)
+    if largest_lane(rows.tries_again):
         panel.tile.present |= 1 << SECOND_TRY
         reduce_rows(panel, as_pass(over_terms, top_step, LARGEST | COUNT), rows, &totals)
-        rows.lift = select(rows.has_terms, totals.largest, 0)
+        rows.lift = select(rows.tries_again != 0, totals.largest, 0)
         add_terms(panel, rows)
     return rows.at_top + rows.below_top
 
