@@ -8,6 +8,7 @@ cdef enum:
     BYPASS_BYTES = 24 << 20
     STREAM_AHEAD_BYTES = 4096
     PREFETCH_ROWS_BYTES = 1 << 19
+    PREFETCH_PIPELINE_BYTES = 1 << 22  # it reads on steadily, which the CPU foresees in its caches
 
 
 cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items) noexcept nogil:
@@ -26,11 +27,14 @@ cdef inline void choose_stores(Plan* plan, const Axis* fastest, Py_ssize_t items
 
 
 cdef inline void prefetch_panels(
-    Plan* plan, const Axis* rows, Py_ssize_t panel_rows, Py_ssize_t items
+    Plan* plan, const Axis* rows, Py_ssize_t panel_rows, Py_ssize_t items, bint pipelined
 ) noexcept nogil:
     """Passes over rows take turns at reading and computing, so each panel fetches the next."""
     cdef int place
-    if items >= PREFETCH_ROWS_BYTES // plan.arrays[plan.lead].itemsize:
+    cdef Py_ssize_t least = PREFETCH_PIPELINE_BYTES if pipelined else PREFETCH_ROWS_BYTES
+    if pipelined:
+        panel_rows = 2  # past the row that is being searched
+    if items >= least // plan.arrays[plan.lead].itemsize:
         plan.settings.prefetch = True
         for place in range(plan.count):
             # The output's is this panel's, for its last pass.

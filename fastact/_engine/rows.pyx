@@ -274,6 +274,12 @@ cdef inline bint can_pipeline(const RowWalk* walk, const Plan* plan) noexcept no
     cdef int place
     if walk.across or walk.segments > 1 or plan.others.axis.size < PIPELINE_ROWS:
         return False
+    # Two long rows of several inputs do not fit in the fastest cache, and a mask slows short ones.
+    if plan.count > 2 and (
+        plan.within.size < 8 * plan.kernel.lanes if plan.scratch
+        else plan.within.size * plan.kernel.itemsize > TILE_BYTES // 2
+    ):
+        return False
     for place in range(plan.count):
         array = &plan.arrays[place]
         if walk.full_arrays >> place & 1 and (
@@ -327,10 +333,12 @@ cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
         plan.scratch and walk.segments > 1 and out_is_direct and not plan.out_is_other_input
         and plan.arrays[plan.out].format == real_format(plan)
     )
-    if out_is_direct and not walk.across and not walk.scratch_in_out:
+    # The ends of a row go through the cache in any case, and hold up the stores that do not.
+    cdef bint long_rows = not walk.across and plan.within.size >= TILE_BYTES // 8
+    if out_is_direct and long_rows and not walk.scratch_in_out:
         choose_stores(plan, fastest.axis, size)
     walk.pipelined = can_pipeline(walk, plan)
-    prefetch_panels(plan, plan.others.axis, 2 if walk.pipelined else walk.piece_rows, size)
+    prefetch_panels(plan, plan.others.axis, walk.piece_rows, size, walk.pipelined)
     return size
 
 

@@ -12,8 +12,10 @@ from libc.string cimport memcpy
 from .interface cimport (
     BFLOAT16, BOOLEAN, FLOAT16, FLOAT32, FLOAT64, SIGNED, Format, Grid, is_half, size_of,
 )
+from .square cimport Square
 from .vector cimport (
-    LANES, Vec, load, load_bfloat16, load_float16, store, store_bfloat16, store_float16,
+    LANES, REGISTER_BYTES, Vec, load, load_bfloat16, load_float16, store, store_bfloat16,
+    store_float16,
 )
 
 
@@ -103,6 +105,37 @@ cdef inline void copy_squares(
         line += stack * side
 
 
+cdef inline void copy_wide_squares(
+    Word kind, Grid source, Grid target, Py_ssize_t lines, Py_ssize_t length
+) noexcept nogil:
+    """Likewise, in squares of whole registers. There are enough lines for one; items are masked."""
+    cdef Square[Word] square
+    cdef Py_ssize_t size = sizeof(kind), item, count, line = 0
+    cdef int k, side = REGISTER_BYTES // size
+    cdef const char* start
+    cdef char* end
+    while line < lines:
+        line = min(line, lines - side)
+        item = 0
+        while item < length:
+            count = min(length - item, side)
+            start = source.data + line * source.pitch + item * source.stride
+            end = target.data + line * target.pitch + item * target.stride
+            for k in range(side):
+                if source.stride == size:
+                    square.load_some(k, start + k * source.pitch, count)
+                else:
+                    square.load(k, start + min(k, count - 1) * source.stride)
+            square.zip()
+            for k in range(side):
+                if source.stride != size:
+                    square.store_some(k, end + k * target.pitch, count)
+                elif k < count:
+                    square.store(k, end + k * target.stride)
+            item += side
+        line += side
+
+
 cdef inline void weave(
     Word kind, char* strands, Py_ssize_t pitch, char* woven, int ways, Py_ssize_t length, bint back
 ) noexcept nogil:
@@ -158,6 +191,11 @@ cdef inline void copy_words(
         # With the short side innermost, both grids are gone through once, in order.
         if length > lines:
             source, target, lines, length = transposed(source), transposed(target), length, lines
+        if Word is uint32_t or Word is uint64_t:
+            # Only AVX-512 mixes two whole registers in one instruction.
+            if REGISTER_BYTES == 64 and lines * size >= 64 and length * size > SQUARE_BYTES:
+                copy_wide_squares(kind, source, target, lines, length)
+                return
         if lines * size >= STACK * SQUARE_BYTES:
             copy_squares(kind, source, target, lines, length, STACK)
         else:

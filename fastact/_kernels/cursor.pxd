@@ -32,11 +32,12 @@ cdef struct Cursor:
     # Constants, which a kernel may set after `begin`:
     unsigned rare  # a bit for each optional stream that the quickest loops do not look for
     bint has_half_loops  # if not, 16-bit floats take the general loop, and the build is quicker
+    bint steps_fetch  # if not, the loop prefetches for them
     # Constant in each copy of a step that the loop makes:
     Py_ssize_t count  # lanes in use
     Loop loop
     bint across
-    bint ordinary_rows  # their largest scores are known to be finite
+    bint ordinary_rows  # their largest scores are finite, and a CPU that can flush results does
 
 
 ctypedef void (*Step)(Cursor*) noexcept nogil
@@ -45,7 +46,7 @@ ctypedef void (*Step)(Cursor*) noexcept nogil
 cdef inline void begin(Cursor* at, const Tile* tile, const void* state) noexcept nogil:
     at.tile = tile[0]
     at.state = state
-    at.rare = 0
+    at.rare, at.steps_fetch = 0, True
     at.has_half_loops = BITS == 32
     at.across = at.ordinary_rows = False
     at.running.strays = Vec(0)
@@ -126,8 +127,11 @@ cdef inline void add_to(Cursor* at, int sum, Vec term) noexcept nogil:
 
 cdef inline void fetch_ahead(const Cursor* at, int stream) noexcept nogil:
     """Start loading what the cursor will meet later, if the engine found that worthwhile."""
-    if not at.tile.settings.prefetch:
-        return
+    if at.steps_fetch and at.tile.settings.prefetch:
+        fetch(at, stream)
+
+
+cdef inline void fetch(const Cursor* at, int stream) noexcept nogil:
     if holds_halves(at, stream):
         prefetch(address(at, stream, 2) + at.tile.streams[stream].ahead, 2)
     else:

@@ -8,18 +8,8 @@ from libc.string cimport memcpy
 
 from .sizes cimport sort_by_size, survey
 from .slots cimport Slot, Slots, Source
+from .square cimport Square
 from .vector cimport REGISTER_BYTES
-
-
-cdef extern from "<simd/square.h>" namespace "fastact" nogil:
-    cdef cppclass Square[Item]:
-        void clear(int side)
-        void load(int side, const char*)
-        void store(int side, char*)
-        void load_some(int side, const char*, Py_ssize_t count)
-        void store_some(int side, char*, Py_ssize_t count)
-        void zip()
-        void unzip()
 
 
 ctypedef fused Word:

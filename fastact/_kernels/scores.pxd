@@ -156,7 +156,7 @@ cdef inline bint finish_top(const Cursor* at, void* state) noexcept nogil:
 
 
 cdef inline void pipeline_scores(
-    Step add, int wanted, Finish finish_sums, Step write, Panel* panel, Scores* scores
+    Step add, int wanted, Finish finish_sums, Step write, bint keeps, Panel* panel, Scores* scores
 ) noexcept nogil:
     """find_top, a pass that sums and one that writes, for a pipelined panel."""
     cdef Scores trial  # no pass may see the state itself, or the loop would reload it at each step
@@ -165,7 +165,8 @@ cdef inline void pipeline_scores(
         find_top(panel, &trial)
         scores.temperature.shift = trial.temperature.shift
     pipeline(
-        top_step, finish_top, add, wanted, finish_sums, write, SCORE_OPTIONS, &panel.tile, scores
+        top_step, finish_top, add, wanted, finish_sums, write, SCORE_OPTIONS, keeps << SCRATCH,
+        1 << X | (write != NULL) << OUT, &panel.tile, scores,
     )
 
 

@@ -1,19 +1,19 @@
 """softmax, log_softmax and logsumexp: a few passes over a panel, with a lane per row in between."""
 
-from .cursor cimport OUT, Cursor, add_to, fetch_ahead, has, read, read_mask, write
+from .cursor cimport OUT, Cursor, Step, add_to, fetch_ahead, has, read, read_mask, write
 from .elementary cimport ROUGH, exp, exp_nonpositive, log1p, times
 from .interface cimport OPTIONS_LOOP, Outcome, Panel
 from .passes cimport (
     as_pass, of_row, read_per_row, reduce_rows, set_of_row, write_per_row, write_rows,
 )
-from .pipeline cimport pipeline
+from .pipeline cimport Finish, pipeline
 from .scores cimport (
     OWN_STREAMS, SCORE_OPTIONS, WHERE, Partition, Scores, exp_step, find_top, finite_gap, gap, keep,
     kept_exponential, over_exponentials, over_scores, partition, partition_of, pipeline_scores,
     read_temperature, score, sum_of_row, tempered, ties_of_row,
 )
 from .sums cimport COUNT, Totals
-from .vector cimport INF, TINY, Vec, lane, largest_lane, mul_add, real, select
+from .vector cimport CAN_FLUSH, INF, LANES, TINY, Vec, lane, largest_lane, mul_add, real, select
 
 
 cdef enum:  # streams
@@ -37,7 +37,7 @@ cdef inline void total_step(Cursor* at) noexcept nogil:
 
 cdef inline void softmax_step(Cursor* at) noexcept nogil:
     cdef Vec p = kept_exponential(at) * of_row(at, (<const Softmax*>at.state).inverse_total)
-    if not at.tile.settings.flushes:
+    if not (at.ordinary_rows and CAN_FLUSH or at.tile.settings.flushes):
         p = select(p < TINY, 0, p)
     write(at, OUT, p)
 
@@ -51,7 +51,7 @@ cdef inline Outcome softmax(Panel* panel) noexcept nogil:
     cdef Softmax rows, piped
     cdef Totals totals
     if panel.pipelined:
-        pipeline_scores(total_step, 1, finish_softmax, softmax_step, panel, &piped.scores)
+        pipeline_scores(total_step, 1, finish_softmax, softmax_step, True, panel, &piped.scores)
         return Outcome(0, False)
     find_top(panel, &rows.scores)
     if largest_lane(rows.scores.top) < INF:
@@ -79,9 +79,10 @@ cdef inline void finish_log_softmax(const Cursor* at, void* state) noexcept nogi
 
 cdef inline Outcome log_softmax(Panel* panel) noexcept nogil:
     cdef LogSoftmax rows, piped
-    if panel.pipelined:
+    # For shorter rows, a logarithm each costs more than a pipeline saves.
+    if panel.pipelined and panel.row_length >= 8 * LANES:
         pipeline_scores(
-            exp_step, 1 | COUNT, finish_log_softmax, log_softmax_step, panel, &piped.scores
+            exp_step, 1 | COUNT, finish_log_softmax, log_softmax_step, False, panel, &piped.scores
         )
         return Outcome(0, False)
     find_top(panel, &rows.scores)
@@ -120,6 +121,15 @@ cdef inline Outcome logsumexp_backward(Panel* panel) noexcept nogil:
     return Outcome(0, False)
 
 
+cdef inline void pipeline_backward(
+    Step add, Finish finish, Step write, const Panel* panel, Scores* scores
+) noexcept nogil:
+    read_temperature(panel, scores)
+    pipeline(
+        NULL, NULL, add, 1, finish, write, SCORE_OPTIONS, 0, 1 << Y | 1 << GRAD, &panel.tile, scores
+    )
+
+
 cdef struct SoftmaxBackward:
     Scores scores  # for the temperature alone
     Vec mean_grad  # weighted by y
@@ -147,8 +157,7 @@ cdef inline Outcome softmax_backward(Panel* panel) noexcept nogil:
     cdef SoftmaxBackward rows, piped
     cdef Totals totals
     if panel.pipelined:
-        read_temperature(panel, &piped.scores)
-        pipeline(NULL, NULL, dot_step, 1, finish_dot, centre_step, SCORE_OPTIONS, &panel.tile, &piped)
+        pipeline_backward(dot_step, finish_dot, centre_step, panel, &piped.scores)
         return Outcome(0, False)
     read_temperature(panel, &rows.scores)
     reduce_rows(panel, as_pass(over_scores, dot_step, 1), &rows, &totals)
@@ -184,11 +193,7 @@ cdef inline Outcome log_softmax_backward(Panel* panel) noexcept nogil:
     cdef LogSoftmaxBackward rows, piped
     cdef Totals totals
     if panel.pipelined:
-        read_temperature(panel, &piped.scores)
-        pipeline(
-            NULL, NULL, total_grad_step, 1, finish_total_grad, discount_step, SCORE_OPTIONS,
-            &panel.tile, &piped,
-        )
+        pipeline_backward(total_grad_step, finish_total_grad, discount_step, panel, &piped.scores)
         return Outcome(0, False)
     read_temperature(panel, &rows.scores)
     reduce_rows(panel, as_pass(over_scores, total_grad_step, 1), &rows, &totals)

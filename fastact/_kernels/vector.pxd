@@ -4,6 +4,10 @@ Nothing is fused unless it is written `mul_add`, so a formula gives the same bit
 inlined. A number stands for a Vec with that value in every lane.
 """
 
+cdef extern from "<simd/state.h>" nogil:
+    const bint CAN_FLUSH
+
+
 cdef extern from "<simd/memory.h>" namespace "fastact" nogil:
     ctypedef double real  # float in the float32 builds
 
