@@ -334,8 +334,8 @@ cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
         and plan.arrays[plan.out].format == real_format(plan)
     )
     # The ends of a row go through the cache in any case, and hold up the stores that do not.
-    cdef bint long_rows = not walk.across and plan.within.size >= TILE_BYTES // 8
-    if out_is_direct and long_rows and not walk.scratch_in_out:
+    cdef bint pays = plan.within.size >= TILE_BYTES // 8 or plan.count > 2 and not plan.scratch
+    if out_is_direct and pays and not (walk.across or walk.scratch_in_out):
         choose_stores(plan, fastest.axis, size)
     walk.pipelined = can_pipeline(walk, plan)
     prefetch_panels(plan, plan.others.axis, walk.piece_rows, size, walk.pipelined)
