@@ -210,7 +210,7 @@ def test_calls_work_on_a_small_stack():
     calls = [
         (description, arguments_for(description, shape, dtype, given=...))
         for description in DESCRIPTIONS
-        for shape, dtype in [((40, 9), F64), ((1, 70_000), F16)]
+        for shape, dtype in [((40, 9), F64), ((1, 70_000), F16), ((1, 700_000), F32)]
     ]
     done = []
     before = threading.stack_size(64 << 10)

@@ -72,7 +72,7 @@ cdef inline object run(Call* call):
         weigh_rows(call, &plan)
     elif call.grouping.indices != NULL:
         arrange_groups(call)
-    elif run_if_small(call):
+    elif run_if_small(call, &plan):
         return results(call, 0)
     make_plan(call, &plan)
     if call.grouping.indices != NULL:

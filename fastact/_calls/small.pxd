@@ -5,7 +5,8 @@ from libc.string cimport memcpy
 from .._engine.cutting cimport PIPELINE_ROWS, is_brief, padded
 from .._engine.floats cimport CAN_FLUSH, FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
 from .._engine.jobs cimport SMALL_CALL
-from .._engine.staging cimport ALIGNMENT, aligned, uniform_loop
+from .._engine.plan cimport Plan
+from .._engine.staging cimport aligned, uniform_loop
 from .._kernels.interface cimport (
     NATIVE_LOOP, SCRATCH, ItemKernel, Panel, RowKernel, Stream, Tile,
 )
@@ -15,7 +16,7 @@ from .forms cimport BROADCAST, FULL, PER_COLUMN, PER_ROW
 
 
 cdef enum:
-    ROOM_BYTES = 8192  # for a row kernel's scratch, or a vector repeated for each line
+    ROOM_BYTES = 8192  # of a Plan: for a row kernel's scratch, or a vector repeated for each line
 
 
 cdef inline int add_stream(Tile* tile, const Call* call, const Bound* bound, bint read) noexcept:
@@ -74,10 +75,11 @@ cdef inline bint fill_panel(Panel* panel, const Call* call, char* room) noexcept
     ) <= ROOM_BYTES
 
 
-cdef inline bint run_if_small(const Call* call) noexcept:
+cdef inline bint run_if_small(const Call* call, Plan* unused) noexcept:
+    """The plan only lends its memory, so that calls fit on a small stack."""
     cdef Panel panel
     cdef Tile* tile = &panel.tile
-    cdef char room[ROOM_BYTES + ALIGNMENT]
+    cdef char* room = aligned(<char*>unused)
     cdef int k, orders = C_ORDER if call.form.by_rows or call.form.indexed else CONTIGUOUS
     tile.lines, tile.length, tile.present = 1, call.shape[call.ndim - 1] if call.ndim else 1, 0
     for k in range(call.ndim - 1):
@@ -90,8 +92,8 @@ cdef inline bint run_if_small(const Call* call) noexcept:
         orders &= add_stream(tile, call, &call.outputs[k], False)
     tile.loop = uniform_loop(call.format)
     if not orders or not (
-        fill_panel(&panel, call, aligned(room)) if call.form.by_rows
-        else join_lines(tile, call, aligned(room))
+        fill_panel(&panel, call, room) if call.form.by_rows
+        else join_lines(tile, call, room)
     ):
         return False
     tile.start = tile.index_pitch = 0

@@ -10,7 +10,7 @@ from .staging cimport lay_out_stages, stages_bytes
 cdef enum:
     BATCH_WORK = 1_500  # nanoseconds
     MAX_BATCHES = 32
-    STACK_BYTES = 8_000  # spares small calls an allocation
+    STACK_BYTES = 6_000  # spares small calls an allocation
 
 
 cdef inline Py_ssize_t ranges_of(const Job* job) noexcept nogil:
