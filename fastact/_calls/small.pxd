@@ -67,7 +67,7 @@ cdef inline bint fill_panel(Panel* panel, const Call* call, char* room) noexcept
     panel.pipelined = call.form.pipelined and tile.lines >= PIPELINE_ROWS
     panel.pipelined &= tile.loop == NATIVE_LOOP
     panel.through_segments = NULL
-    tile.streams[<int>SCRATCH] = Stream(room, 0 if panel.pipelined else pitch, 0, call.format, False)
+    tile.streams[<int>SCRATCH] = Stream(room, pitch * (not panel.pipelined), 0, call.format, False)
     tile.present |= call.form.scratch << SCRATCH
     tile.across = tile.lost_scratch = False
     return tile.lines <= call.kernel.lanes and pitch * (

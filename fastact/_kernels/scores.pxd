@@ -23,7 +23,8 @@ cdef enum:  # streams; a kernel numbers its others from OWN_STREAMS on
     BIAS
     WHERE
     OWN_STREAMS
-    SCORE_OPTIONS = 1 << TEMPERATURE | 1 << BIAS | 1 << WHERE
+    SCORE_MASKS = 1 << BIAS | 1 << WHERE  # which the quickest loops do not look for
+    SCORE_OPTIONS = 1 << TEMPERATURE | SCORE_MASKS
 
 
 # (x - origin) / temperature is (x shrink + shift) inverse boost, in which nothing overflows early.
@@ -42,7 +43,7 @@ cdef struct Scores:
 cdef inline void over_scores(
     Step step, int wanted, const Tile* tile, const void* state, void* totals
 ) noexcept nogil:
-    over_rows(step, wanted, 1 << BIAS | 1 << WHERE, tile, state, totals)
+    over_rows(step, wanted, SCORE_MASKS, tile, state, totals)
 
 
 cdef inline void read_temperature(const Panel* panel, Scores* scores) noexcept nogil:
@@ -165,7 +166,7 @@ cdef inline void pipeline_scores(
         find_top(panel, &trial)
         scores.temperature.shift = trial.temperature.shift
     pipeline(
-        top_step, finish_top, add, wanted, finish_sums, write, SCORE_OPTIONS, keeps << SCRATCH,
+        top_step, finish_top, add, wanted, finish_sums, write, SCORE_MASKS, keeps << SCRATCH,
         1 << X | (write != NULL) << OUT, &panel.tile, scores,
     )
 

@@ -8,7 +8,7 @@ from .passes cimport (
 )
 from .pipeline cimport Finish, pipeline
 from .scores cimport (
-    OWN_STREAMS, SCORE_OPTIONS, WHERE, Partition, Scores, exp_step, find_top, finite_gap, gap, keep,
+    OWN_STREAMS, SCORE_MASKS, WHERE, Partition, Scores, exp_step, find_top, finite_gap, gap, keep,
     kept_exponential, over_exponentials, over_scores, partition, partition_of, pipeline_scores,
     read_temperature, score, sum_of_row, tempered, ties_of_row,
 )
@@ -30,7 +30,8 @@ cdef struct Softmax:
 cdef inline void total_step(Cursor* at) noexcept nogil:
     """A quicker exp_step, for a sum whose logarithm is not taken."""
     cdef Vec x = score(at)
-    cdef Vec e = exp_nonpositive(gap(at, x) if at.loop == OPTIONS_LOOP else finite_gap(at, x), ROUGH)
+    x = gap(at, x) if at.loop == OPTIONS_LOOP else finite_gap(at, x)
+    cdef Vec e = exp_nonpositive(x, ROUGH)
     add_to(at, 0, e)
     keep(at, e)
 
@@ -122,11 +123,11 @@ cdef inline Outcome logsumexp_backward(Panel* panel) noexcept nogil:
 
 
 cdef inline void pipeline_backward(
-    Step add, Finish finish, Step write, const Panel* panel, Scores* scores
+    Step add, Finish finish, Step last, const Panel* panel, Scores* scores
 ) noexcept nogil:
     read_temperature(panel, scores)
     pipeline(
-        NULL, NULL, add, 1, finish, write, SCORE_OPTIONS, 0, 1 << Y | 1 << GRAD, &panel.tile, scores
+        NULL, NULL, add, 1, finish, last, SCORE_MASKS, 0, 1 << Y | 1 << GRAD, &panel.tile, scores
     )
 
 
