@@ -58,8 +58,7 @@ cdef inline void take_turn(
     at.count = head & (LANES - 1)  # the mask tells the compiler that the Vec is not full
     if head:
         step_at(at, write, row - 1, 0)
-    at.count = (length - head) & (LANES - 1)
-    if writes and at.count:
+        at.count = (length - head) & (LANES - 1)
         step_at(at, write, row - 1, length - at.count)
     at.count = LANES
     while offset < whole:
@@ -75,25 +74,28 @@ cdef inline void take_turn(
     carry(&at.running, wanted)
     at.count = length & (LANES - 1)
     if at.count:
+        if writes and head == 0:
+            step_at(at, write, row - 1, whole)
         step_at(at, search, searched, whole)
         step_at(at, add, row, whole)
 
 
 cdef inline void pipeline(
     Step search, FinishSearch finish_search, Step add, int wanted, Finish finish_sums, Step write,
-    unsigned rare, unsigned certain, unsigned fetched, const Tile* tile, void* state,
+    unsigned certain, unsigned common, unsigned rare, unsigned fetched,
+    const Tile* tile, void* state,
 ) noexcept nogil:
     """For a panel that the engine has marked as pipelined. The first and last step may be NULL.
 
-    Of the optional streams, the kernel always has the `certain` ones, and seldom the `rare` ones.
-    In a huge call, the `fetched` ones are prefetched.
+    Of the optional streams, the kernel always has the `certain` ones. It gets a loop for the
+    `common` ones, and one for the `rare` ones. In a huge call, the `fetched` are prefetched.
     """
     cdef Cursor at
     cdef Py_ssize_t row, rows = tile.lines
     cdef bint ordinary = not (tile.present & rare or tile.settings.bypass_cache)
     ordinary &= tile.settings.flushes or not CAN_FLUSH
     begin(&at, tile, state)
-    at.rare, at.steps_fetch = rare, False
+    at.steps_fetch = False
     at.tile.present = at.tile.present & ~(1u << SCRATCH) | certain
     if search != NULL:
         take_turn(&at, search, NULL, 0, NULL, 0, -1, OPTIONS_LOOP)
@@ -104,7 +106,11 @@ cdef inline void pipeline(
         at.line = 0
         finish_sums(&at, state)
     for row in range(search == NULL, rows):
-        if ordinary:
+        if ordinary and not tile.present & common:
+            at.rare = rare | common
+            take_turn(&at, search, add, wanted, write, fetched, row, NATIVE_LOOP)
+        elif ordinary:
+            at.rare = rare
             take_turn(&at, search, add, wanted, write, fetched, row, NATIVE_LOOP)
         else:
             take_turn(&at, search, add, wanted, write, fetched, row, OPTIONS_LOOP)

@@ -166,8 +166,8 @@ cdef inline void pipeline_scores(
         find_top(panel, &trial)
         scores.temperature.shift = trial.temperature.shift
     pipeline(
-        top_step, finish_top, add, wanted, finish_sums, write, SCORE_MASKS, keeps << SCRATCH,
-        1 << X | (write != NULL) << OUT, &panel.tile, scores,
+        top_step, finish_top, add, wanted, finish_sums, write, keeps << SCRATCH, 1 << TEMPERATURE,
+        SCORE_MASKS, 1 << X | (write != NULL) << OUT, &panel.tile, scores,
     )
 
 

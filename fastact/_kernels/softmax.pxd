@@ -8,7 +8,7 @@ from .passes cimport (
 )
 from .pipeline cimport Finish, pipeline
 from .scores cimport (
-    OWN_STREAMS, SCORE_MASKS, WHERE, Partition, Scores, exp_step, find_top, finite_gap, gap, keep,
+    OWN_STREAMS, TEMPERATURE, WHERE, Partition, Scores, exp_step, find_top, finite_gap, gap, keep,
     kept_exponential, over_exponentials, over_scores, partition, partition_of, pipeline_scores,
     read_temperature, score, sum_of_row, tempered, ties_of_row,
 )
@@ -127,7 +127,8 @@ cdef inline void pipeline_backward(
 ) noexcept nogil:
     read_temperature(panel, scores)
     pipeline(
-        NULL, NULL, add, 1, finish, last, SCORE_MASKS, 0, 1 << Y | 1 << GRAD, &panel.tile, scores
+        NULL, NULL, add, 1, finish, last, 0, 0, 1 << TEMPERATURE, 1 << Y | 1 << GRAD,
+        &panel.tile, scores,
     )
 
 
