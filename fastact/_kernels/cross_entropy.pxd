@@ -242,7 +242,9 @@ cdef inline Outcome with_soft_target(Panel* panel, bint is_short) noexcept nogil
     cdef Vec whole = totals.sums[<int>MASS].value
     cdef Vec below_top = totals.sums[<int>MASS_BELOW_TOP].value
     cdef Partition z = partition_logits(panel, is_short, scores)
-    cdef Vec losses = whole * log1p(z.excess) - totals.sums[<int>WEIGHTED_GAPS].value
+    cdef Vec weighted_gaps = totals.sums[<int>WEIGHTED_GAPS].value
+    cdef Vec losses = whole * log1p(z.excess) - weighted_gaps
+    weight = select((whole != 0) | (weighted_gaps != 0), weight, 0)  # padding has no target
 
     if is_given(panel, OUT):
         rows.factor = with_temperature(panel, &rows.labelled.gradient, weight * <real>scale)

@@ -12,7 +12,8 @@ from .rows import Rows, row_weights, times, total, weighted, wide
 def entropy(rows):
     """With the rows' axes kept."""
     exact = rows.sum(times(rows.p, -rows.log_p))
-    errors = np.where(rows.p > 0, rows.p_error * np.abs(rows.log_p), 0)
+    p_error = np.where(rows.p < bounds.NEGLIGIBLE[rows.dtype], rows.p, rows.p_error)
+    errors = np.where(rows.p > 0, p_error * np.abs(rows.log_p), 0)
     return exact, bounds.SUM_EPS * bounds.eps(rows.dtype) * exact + rows.sum(errors)
 
 
