@@ -1,6 +1,6 @@
 """Time PyTorch with and without fastact.torch.enable(), and print Markdown tables.
 
-    python bench/torch_backend.py [operators] [dtypes] [fused] [models] [--threads N]
+    python bench/torch_backend.py [operators] [dtypes] [fused] [models] [distilgpt2] [--threads N]
 
 A ratio is PyTorch's time over fastact's. The two take turns, and the best turn of each counts.
 """
@@ -23,6 +23,7 @@ from torch import nn
 
 import fastact.torch as ft
 from fastact.torch._log_sigmoid import placeholder
+from fastact.torch._modules import QuickGELU, ReLUSquared
 
 aten = torch.ops.aten
 SHAPES = {
@@ -86,7 +87,7 @@ def print_table(header, rows):
 
 def operator_calls(x):
     grad = torch.randn_like(x)
-    y, log_y, buffer = x.softmax(-1), x.log_softmax(-1), (-x.abs()).exp()
+    buffer = (-x.abs()).exp()
     calls = {
         "gelu": partial(F.gelu, x),
         "gelu_backward": partial(aten.gelu_backward.default, grad, x),
@@ -106,14 +107,11 @@ def operator_calls(x):
         "tanh": partial(torch.tanh, x),
         "_softmax": partial(torch.softmax, x, -1),
         "_safe_softmax": partial(aten._safe_softmax.default, x, -1),
-        "_softmax_backward_data": partial(aten._softmax_backward_data, grad, y, -1, x.dtype),
         "_log_softmax": partial(torch.log_softmax, x, -1),
-        "_log_softmax_backward_data": partial(
-            aten._log_softmax_backward_data, grad, log_y, -1, x.dtype
-        ),
         "logsumexp": partial(torch.logsumexp, x, -1),
     }
-    return {name: call for name, call in calls.items() if name.split(",")[0] in ft.OPERATORS}
+    assert {name.split(",")[0] for name in calls} == set(ft.OPERATORS)
+    return calls
 
 
 def print_ratios(best, corner):
@@ -173,6 +171,8 @@ def fused():
         for name, (spelt_out, call, *leaves) in {
             "swiglu": (lambda a, b: F.silu(a) * b, lambda a, b: ft.swiglu(gate=a, value=b), value),
             "geglu": (lambda a, b: F.gelu(a) * b, lambda a, b: ft.geglu(gate=a, value=b), value),
+            "quick GELU": (lambda a: a * torch.sigmoid(1.702 * a), QuickGELU()),
+            "squared ReLU": (lambda a: a.relu().square(), ReLUSquared()),
             "rms_norm": (
                 lambda a, b: F.rms_norm(a, b.shape, b),
                 lambda a, b: ft.rms_norm(a, b.shape, b),

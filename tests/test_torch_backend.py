@@ -309,7 +309,7 @@ def test_swap_activations_enables_and_leaves_plain_modules_alone():
     assert b"fastact" not in file.getvalue()
 
 
-def test_swap_activations_replaces_spelt_out_gelus():
+def test_swap_activations_replaces_spelt_out_modules():
     activations = pytest.importorskip("transformers.activations")
     bloom = pytest.importorskip("transformers.models.bloom.modeling_bloom")
 
@@ -318,12 +318,15 @@ def test_swap_activations_replaces_spelt_out_gelus():
 
     names = "gelu_new gelu_fast gelu_accurate gelu_python gelu_python_tanh gelu gelu_pytorch_tanh"
     modules = nn.ModuleList([*(activations.ACT2FN[name] for name in names.split())])
-    modules.append(bloom.BloomGelu())
+    modules.extend(
+        [bloom.BloomGelu(), activations.ACT2FN["quick_gelu"], activations.ACT2FN["relu2"]]
+    )
     swapped, own, hooked = copy.deepcopy(modules), Own(), []
     ft.swap_activations(nn.ModuleList([swapped, own]))
     assert type(own) is Own
     for before, after in zip(modules, pickle.loads(pickle.dumps(swapped)), strict=True):
-        assert type(after) is nn.GELU
+        assert "transformers" not in type(after).__module__
+        torch.testing.assert_close(torch.jit.script(after)(X), before(X))
         torch.testing.assert_close(with_gradient(after, X), with_gradient(before, X))
     modules[0].register_forward_hook(lambda *arguments: hooked.append(True))
     ft.swap_activations(modules)[0](X)

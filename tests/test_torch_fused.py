@@ -31,6 +31,11 @@ CASES = {
     "geglu": gated("geglu", F.gelu),
     "geglu_tanh": gated("geglu_tanh", partial(F.gelu, approximate="tanh")),
     "reglu": gated("reglu", F.relu),
+    "quick_gelu": (
+        lambda a, b: ft._modules.quick_gelu(a) + b,
+        lambda a, b: a * torch.sigmoid(1.702 * a) + b,
+    ),
+    "relu_squared": (lambda a, b: ft._modules.relu_squared(a) + b, lambda a, b: a.relu() ** 2 + b),
     "softmax": normalised("softmax"),
     "log_softmax": normalised("log_softmax"),
     "rms_norm": (
@@ -141,6 +146,8 @@ def test_the_operators_keep_their_promises_to_the_compiler():
     for operator, arguments in {
         ops.swiglu: (a, b),
         ops.swiglu_backward: (b, a, b[:1].expand(2, 3, 4)),
+        ops.quick_gelu: (a,),
+        ops.quick_gelu_backward: (b, a),
         ops.softmax: (a, 1, 2.0, b, KEEP),
         ops.softmax_backward: (a, b, 1, 2.0),
         ops.rms_norm: (a, None, 2, 0.5),

@@ -58,10 +58,6 @@ ARGUMENTS = {
     "softplus_backward": lambda grad, x: [grad, x, 1, 20],
     "log_sigmoid_backward": lambda grad, x: [grad, x, (-x.abs()).exp()],
     **dict.fromkeys(["_softmax", "_log_softmax"], lambda grad, x: [x, -1, False]),
-    **dict.fromkeys(
-        ["_softmax_backward_data", "_log_softmax_backward_data"],
-        lambda grad, x: [grad, x, -1, x.dtype],
-    ),
     "_safe_softmax": lambda grad, x: [x, -1],
     "logsumexp": lambda grad, x: [x, [-1], True],
 }
@@ -76,8 +72,7 @@ def call(operator, grad, x, **out):
 def call_with_out(operator, grad, x, out):
     if operator == "log_sigmoid_forward":
         return F.logsigmoid(x, out=out)
-    is_gradient = "backward" in operator and operator != "_log_softmax_backward_data"
-    return call(operator, grad, x, **{"grad_input" if is_gradient else "out": out})
+    return call(operator, grad, x, **{"grad_input" if "backward" in operator else "out": out})
 
 
 def outcome(run):
@@ -187,8 +182,7 @@ def test_tensors_that_are_unusual_or_wrong(operator):
     unusual = [x[0, 0], x[:0], x[:, :0], x.long(), x > 0, x.cfloat(), x.to(torch.float8_e5m2)]
     unusual += [x.cfloat().conj().imag, x[0, :1].reshape([1] * 40)]
     pairs = [(each, each) for each in unusual]
-    if "softmax" not in operator:  # PyTorch does not check its shapes
-        pairs += [(x[0], x), (x.T, x), (x.double(), x), (x, x.bfloat16())]
+    pairs += [(x[0], x), (x.T, x), (x.double(), x), (x, x.bfloat16())]
     assert_same_outcomes([partial(call, operator, *pair) for pair in pairs])
 
 
@@ -207,7 +201,6 @@ def test_arguments_that_are_unusual_or_wrong():
         *(partial(F.softmax, x, dim) for dim in (2, -3, None)),
         partial(F.softmax, x, 1, dtype=torch.float64),
         partial(aten._softmax, x.half(), 1, True),
-        partial(aten._log_softmax_backward_data, x, x, 2, x.dtype),
         *(partial(torch.logsumexp, x, dims) for dims in [(), (0, -2), 2, (1, 0)]),
         partial(F.cross_entropy, x, torch.tensor([0, 1, 4])),
     ]

@@ -95,6 +95,13 @@ class CustomOperator:
     def set_gradient(self, save: Callable[..., None], backward: Callable[..., Any]) -> None:
         torch.library.register_autograd(self.operator, backward, setup_context=save, lib=library)
 
+    def set_gradient_from_inputs(self, backward: "CustomOperator") -> None:
+        """For an operator that takes only tensors, which `backward` takes after the gradient."""
+        self.set_gradient(
+            lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
+            lambda ctx, grad: backward.in_backward(grad, *ctx.saved_tensors),
+        )
+
     def __call__(self, *arguments: Any) -> Any:
         for argument in arguments:
             if isinstance(argument, Tensor) and not is_plain(argument):

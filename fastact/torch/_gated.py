@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -40,11 +39,7 @@ def gated_unit(
         allocate=lambda grad, gate, value: (torch.empty_like(gate), torch.empty_like(value)),
         fill=lambda out, grad, gate, value: unit_backward(grad, gate=gate, value=value, out=out),
     )
-
-    def save(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
-        ctx.save_for_backward(*inputs)
-
-    forward.set_gradient(save, lambda ctx, grad: backward.in_backward(grad, *ctx.saved_tensors))
+    forward.set_gradient_from_inputs(backward)
 
     def call(*, gate: Tensor, value: Tensor) -> Tensor:
         alike = (

@@ -111,15 +111,6 @@ def safe_softmax(out: Array, x: Array, dim: int, dtype: Any = None) -> Any:
     return fastact.softmax(x, dim, out=out) if dtype is None and -x.ndim <= dim < x.ndim else None
 
 
-def normaliser_backward(function: Callable[..., Any]) -> SameShape:
-    def backward(out: Array, grad: Array, y: Array, dim: int, input_dtype: Any) -> Any:
-        if input_dtype.itemsize != y.itemsize or not -y.ndim <= dim < y.ndim:
-            return None
-        return function(grad, y=y, axis=dim, out=out)
-
-    return by_rows(backward)
-
-
 def axes_of(dims: list[int], ndim: int) -> tuple[int, ...] | None:
     """None unless they are one or more different axes."""
     axes = {dim % ndim for dim in dims if -ndim <= dim < ndim}
@@ -153,8 +144,6 @@ COMPUTE: dict[str, Callable[..., Tensor | None]] = {
     "tanh": SameShape(lambda out, x: fastact.tanh(x, out=out)),
     "_softmax": normaliser(fastact.softmax),
     "_safe_softmax": safe_softmax,
-    "_softmax_backward_data": normaliser_backward(fastact.softmax_backward),
     "_log_softmax": normaliser(fastact.log_softmax),
-    "_log_softmax_backward_data": normaliser_backward(fastact.log_softmax_backward),
     "logsumexp": logsumexp,
 }
