@@ -30,7 +30,7 @@ def dropout(
     seed in each step: a counter will do.
 
     >>> dropout([1, 2, 3, 4], seed=0)
-    array([0., 4., 6., 8.])
+    array([2., 0., 0., 8.])
     """
     return _dropout(x, p, seed, out)
 
@@ -41,6 +41,6 @@ def dropout_backward(
     """The gradient of the `dropout` that had the same `p` and `seed`.
 
     >>> dropout_backward([1, 1, 1, 1], seed=0)
-    array([0., 2., 2., 2.])
+    array([2., 0., 0., 2.])
     """
     return _dropout_backward(grad, p, seed, out)

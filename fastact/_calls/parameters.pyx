@@ -1,7 +1,7 @@
 """Checks the arguments that are not arrays."""
 
-import operator
-
+from cpython.long cimport PyLong_AsUnsignedLongLong
+from cpython.number cimport PyIndex_Check, PyNumber_Index
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
@@ -66,12 +66,12 @@ cdef int read_reduction(Call* call, reduction) except -1:
 
 
 cdef int read_seed(Number* number, seed) except -1:
-    if isinstance(seed, bool) or not hasattr(seed, "__index__"):
+    if isinstance(seed, bool) or not PyIndex_Check(seed):
         raise TypeError(f"seed must be an integer, not {type(seed).__name__}")
-    seed = operator.index(seed)
-    if seed >> 64:
-        raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-    number.seed = seed
+    try:
+        number.seed = PyLong_AsUnsignedLongLong(PyNumber_Index(seed))
+    except OverflowError:
+        raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}") from None
 
 
 cdef int read_parameters(Call* call) except -1:

@@ -1,6 +1,6 @@
 """The vector of 64-bit integers and its primitives, as Cython sees them."""
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 
 from .vector cimport Mask
 
@@ -9,12 +9,16 @@ cdef extern from "<simd/integers.h>" namespace "fastact" nogil:
     const int LONG_LANES
 
     cdef cppclass Longs:
-        Longs()
-        Longs(uint64_t)
+        Longs operator~()
+        Longs operator&(Longs)
+        Longs operator|(Longs)
         Longs operator^(Longs)
+        Longs operator>>(int)
 
+    Longs in_every_lane(uint64_t)
     Longs counting_from(uint64_t first)
-    Longs high_half(Longs)
     Longs long_product(Longs, Longs)  # of the low halves
-    void store_low_halves(uint32_t*, Longs, Longs, Longs, Longs)  # four words per lane
-    Mask words_at_least(const uint32_t*, uint32_t limit)  # of as many as a Vec has lanes
+    Longs join_low_halves(Longs low, Longs high)
+    bint has_any_bit(Longs)
+    void store_in_turns(char*, Longs, Longs)  # a lane of one, then a lane of the other
+    Mask load_bits(const char*, Py_ssize_t first)  # one for each lane of a Vec; reads 8 bytes
