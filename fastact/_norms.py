@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 
 from ._calls.binder import bind
@@ -31,11 +33,10 @@ def _norm(name: str, *learned: str) -> tuple[Function, Function]:
     ]
     rest = (Axis.ROWS, Parameter("eps", NONNEGATIVE), Option.OUT)
     gradients = (Output(), *sums)
+    form = partial(Description, walk=Walk.ROWS, pipelined=True)
     return (
-        bind(Description(name, name, (x, *columns, *rest), walk=Walk.ROWS)),
-        bind(
-            Description(backward, backward, (GRAD, x, columns[0], *rest), gradients, walk=Walk.ROWS)
-        ),
+        bind(form(name, name, (x, *columns, *rest))),
+        bind(form(backward, backward, (GRAD, x, columns[0], *rest), gradients)),
     )
 
 

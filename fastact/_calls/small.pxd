@@ -1,7 +1,8 @@
 """The binder's early exit: a small call on contiguous arrays is one tile, and needs no plan."""
 
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
+from .._engine.column_sums cimport FEWEST_SHARED_ROWS
 from .._engine.cutting cimport PIPELINE_ROWS, is_brief, padded
 from .._engine.floats cimport CAN_FLUSH, FLUSH_NOTHING, FloatState, enter_kernels, leave_kernels
 from .._engine.jobs cimport SMALL_CALL
@@ -22,10 +23,17 @@ cdef enum:
 cdef inline int add_stream(Tile* tile, const Call* call, const Bound* bound, bint read) noexcept:
     """With a line for each row along the last axis. Returns the orders in which that is right."""
     cdef Stream* stream = &tile.streams[bound.role.stream]
+    cdef int block
     stream[0] = Stream(bound.view.data, 0, 0, bound.view.format, False)
     tile.present |= 1 << bound.role.stream
-    if bound.view.format != call.format or bound.view.swapped or bound.role.blocks > 1:
+    if bound.view.format != call.format or bound.view.swapped:
         return 0
+    if bound.role.blocks > 1:
+        for block in range(1, bound.role.blocks):
+            stream[block] = stream[0]
+            stream[block].data += block * tile.length * bound.view.itemsize
+            tile.present |= 1 << bound.role.stream + block
+        return bound.flags & C_ORDER if tile.lines == 1 else 0
     if bound.role.shape in (FULL, BROADCAST) and has_shape(&bound.view, call.shape, call.ndim):
         stream.pitch = tile.length * bound.view.itemsize
         return bound.flags
@@ -34,6 +42,9 @@ cdef inline int add_stream(Tile* tile, const Call* call, const Bound* bound, bin
         return CONTIGUOUS
     if read and bound.role.shape in (BROADCAST, PER_COLUMN):
         return bound.flags & C_ORDER if has_shape(&bound.view, &tile.length, 1) else 0
+    if bound.role.shape == PER_COLUMN and has_shape(&bound.view, &tile.length, 1):
+        memset(stream.data, 0, tile.length * bound.view.itemsize)
+        return C_ORDER if tile.lines < FEWEST_SHARED_ROWS else 0
     if bound.role.shape == PER_ROW and call.form.by_rows and bound.view.ndim >= call.ndim - 1 > 0:
         return bound.flags & C_ORDER
     return 0

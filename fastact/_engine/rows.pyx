@@ -5,16 +5,15 @@ are cut depends on the shapes alone, so any number of threads gives the same bit
 """
 
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from .._kernels.interface cimport (
-    MAX_TOTALS_BYTES, SCRATCH, Carry, Panel, Request, RowKernel, Stream, Tile, is_half, size_of,
+    MAX_TOTALS_BYTES, SCRATCH, Panel, Request, RowKernel, Stream, Tile, is_half, size_of,
 )
 from .._threads.team cimport share_out
 from .caching cimport choose_stores, prefetch_panels
 from .column_sums cimport (
-    TERMS_PER_CARRY, ColumnSums, deliver_sums, deliver_zeros, prepare_sums, present_sums, sums_of,
-    total_of,
+    ColumnSums, deliver_sums, deliver_zeros, prepare_sums, present_sums, sum_range,
 )
 from .cutting cimport PIPELINE_ROWS, is_brief, padded
 from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_tile
@@ -25,11 +24,6 @@ from .plan cimport (
 from .staging cimport (
     ALIGNMENT, TILE_BYTES, Span, Stage, Window, aligned, present, write_back,
 )
-
-from .builds import table
-
-cdef Carry carry_single = <Carry><void*><size_t>table("layer", 32).CARRY
-cdef Carry carry_double = <Carry><void*><size_t>table("layer", 64).CARRY
 
 
 cdef enum:
@@ -53,7 +47,6 @@ cdef struct RowWalk:
     Py_ssize_t segment_length, segments, ranges
     char* shared_totals  # one for each range, if threads share a panel
     ColumnSums columns
-    Carry carry
 
 
 cdef struct Visit:
@@ -161,18 +154,15 @@ cdef Outcome run_panels(const Plan* plan, Panel* panel) noexcept nogil:
     return result_of(&tally)
 
 
-cdef Outcome visit_rows(Job* job, Stage* stage, Py_ssize_t piece, char* column_sums) noexcept nogil:
+cdef Outcome visit_rows(Job* job, Stage* stage, Span rows, char* column_sums) noexcept nogil:
     cdef RowWalk* walk = <RowWalk*>job
     cdef const Plan* plan = job.plan
-    cdef Py_ssize_t outer = piece // walk.run_pieces if piece >= walk.run_pieces else 0
-    cdef Py_ssize_t first = (piece - outer * walk.run_pieces) * walk.piece_rows
     cdef Visit visit
     cdef Tile* tile = &visit.panel.tile
     visit.walk = walk
     visit.stage = stage
     visit.column_sums = column_sums
-    visit.rows = Span(&plan.others, outer * walk.run + first, walk.run - first)
-    visit.rows.count = min(visit.rows.count, walk.piece_rows)
+    visit.rows = rows
     visit.panel.rows, visit.panel.row_length = visit.rows.count, plan.within.size
     visit.panel.pipelined = walk.pipelined
     visit.panel.through_segments = NULL
@@ -201,37 +191,27 @@ cdef Outcome visit_rows(Job* job, Stage* stage, Py_ssize_t piece, char* column_s
 
 
 cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
-    return visit_rows(job, stage, piece, NULL)
+    cdef const RowWalk* walk = <RowWalk*>job
+    cdef Py_ssize_t outer = piece // walk.run_pieces if piece >= walk.run_pieces else 0
+    cdef Py_ssize_t first = (piece - outer * walk.run_pieces) * walk.piece_rows
+    cdef Py_ssize_t count = min(walk.run - first, walk.piece_rows)
+    return visit_rows(job, stage, Span(&job.plan.others, outer * walk.run + first, count), NULL)
+
+
+cdef void add_rows(
+    Job* job, Stage* stage, Py_ssize_t first, Py_ssize_t last, char* column_sums
+) noexcept nogil:
+    cdef const RowWalk* walk = <RowWalk*>job
+    cdef Py_ssize_t count
+    while first < last:
+        count = min(last - first, walk.piece_rows, walk.run - first % walk.run)
+        visit_rows(job, stage, Span(&job.plan.others, first, count), column_sums)
+        first += count
 
 
 cdef Outcome visit_summed_range(Job* job, Stage* stage, Py_ssize_t index) noexcept nogil:
-    cdef const RowWalk* walk = <RowWalk*>job
-    cdef const ColumnSums* columns = &walk.columns
-    cdef Py_ssize_t piece, pieces = runs_of(job.plan.others.size, walk.piece_rows)
-    cdef Py_ssize_t first = pieces * index // columns.ranges
-    cdef Py_ssize_t count = pieces * (index + 1) // columns.ranges - first
-    cdef char* sums = sums_of(columns, index)
-    cdef char* total = total_of(columns, stage - job.stages)
-    cdef bint carries = count > columns.pieces_per_carry
-    memset(sums, 0, columns.size)
-    if carries:
-        memset(total, 0, columns.size)
-    for piece in range(count):
-        if piece and piece % columns.pieces_per_carry == 0:
-            walk.carry(total, sums, columns.size, True)
-        visit_rows(job, stage, first + piece, sums)
-    if carries:
-        walk.carry(sums, total, columns.size, False)
+    sum_range(&(<RowWalk*>job).columns, index, add_rows, job, stage)
     return Outcome(0, False)
-
-
-cdef int sum_columns(RowWalk* walk, const Plan* plan) except -1:
-    """Make the job's pieces ranges of what they were."""
-    cdef Job* job = &walk.job
-    cdef Py_ssize_t terms = walk.piece_rows // (plan.kernel.lanes if walk.across else 1)
-    prepare_sums(&walk.columns, plan, job.pieces, terms, job.team.size)
-    walk.carry = carry_single if plan.kernel.itemsize == 4 else carry_double
-    job.visit, job.pieces = visit_summed_range, walk.columns.ranges
 
 
 cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
@@ -247,8 +227,6 @@ cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
         panels = max(room // lanes // length - 1, 0) | 1  # odd, to use all cache sets
         if interleaved and run % lanes == 0 and run < panels * lanes:
             panels = 1  # which lies within one run of rows, and so needs no staging
-        if walk.columns.arrays:
-            panels = min(panels, <Py_ssize_t>TERMS_PER_CARRY - 1)
         walk.piece_rows = lanes * min(panels, runs_of(rows, lanes))
         walk.segment_length = min(length, room // lanes)
         walk.packed = interleaved and SAME_SET_LINES < length <= PACKED_TILES * room // lanes and (
@@ -375,7 +353,9 @@ cdef Outcome walk_rows(Plan* plan) except *:
     walk.shared_totals = walk.columns.room = NULL
     try:
         if walk.columns.arrays:
-            sum_columns(&walk, plan)
+            count_pieces(&walk, plan, 1)  # threads take ranges instead
+            prepare_sums(&walk.columns, job, plan.kernel.lanes if walk.across else 1)
+            job.visit, job.pieces = visit_summed_range, walk.columns.ranges
         # A few long panels would leave threads idle, so the threads share each in turn.
         if walk.ranges >= 4 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
             start_job(job, plan, size // USUAL_PASSES)
@@ -385,7 +365,7 @@ cdef Outcome walk_rows(Plan* plan) except *:
                 raise MemoryError("fastact could not allocate room for partial sums")
         outcome = run_job(job)
         if walk.columns.arrays:
-            deliver_sums(&walk.columns, plan, walk.carry)
+            deliver_sums(&walk.columns, plan)
         return outcome
     finally:
         free(walk.shared_totals)

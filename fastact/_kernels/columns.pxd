@@ -1,4 +1,4 @@
-"""A kernel's part in sums over all rows. `_engine/column_sums.pxd` has the rest."""
+"""A kernel's part in sums over all rows. `_engine/column_sums.pyx` has the rest."""
 
 from .cursor cimport Cursor, address, padded
 from .sums cimport add_with_loss, usable
