@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from helpers import ROOT, plain_malloc, python
+from helpers import ROOT, plain_malloc, python, run_script
 
 
 def run(name, *arguments, needs):
@@ -67,3 +67,54 @@ def test_gpt2_has_the_perplexity_that_it_has_on_numpy():
     ours, numpys = numbers(r"perplexity (\S+)", run("gpt2", needs="tokenizers"))
     assert ours == pytest.approx(numpys, rel=1e-4)
     assert ours < 60  # a broken model would be near its 50,257 tokens
+
+
+every_model = pytest.mark.parametrize("model", ["transformer", "lstm", "gru"])
+
+
+def run_char_model(model, *options):
+    small = ["--width", 32, "--length", 16, "--batch", 16, "--rate", 0.02]
+    script = ROOT / "examples" / "char_model"
+    return python(script, "--model", model, *small, *options, OMP_NUM_THREADS="1").stdout
+
+
+@every_model
+def test_a_character_model_learns_as_it_does_on_numpy(model):
+    ours, numpys = numbers(r"final loss ([\d.]+)", run_char_model(model, "--steps", 120))
+    assert ours < 2.8  # the letters' frequencies alone give 3.1
+    assert ours == pytest.approx(numpys, abs=0.05)  # their masks differ
+
+
+@every_model
+def test_a_character_model_has_the_gradients_of_its_loss(model):
+    """Those of fastact and of its twin, against finite differences along a random direction."""
+    script = f"""
+        import sys
+        from itertools import count
+        from types import SimpleNamespace
+        import numpy as np
+        sys.path.insert(0, {str(ROOT / "examples" / "char_model")!r})
+        import parts, recurrent, transformer, with_fastact, with_numpy
+
+        for layers in (with_fastact, with_numpy):
+            rng = np.random.default_rng(0)
+            parameters, text = parts.Parameters(rng), rng.integers(7, size=(3, 6))
+            options = SimpleNamespace(batch=3, length=5, width=8, dropout=0.2)
+            kind = (vars(recurrent) | vars(transformer))[{model.title()!r}]
+            model = kind(layers, parameters, 7, options)
+
+            def loss():
+                with_fastact.SEEDS, with_numpy.BITS = count(), np.random.SFC64(0)
+                return model.learn(text[:, :-1], text[:, 1:])
+
+            for value, grad, *_ in parameters:
+                nudge = rng.normal(0, 2e-3, value.shape)
+                loss()
+                expected = np.vdot(grad, nudge)
+                value += nudge
+                above = loss()
+                value -= 2 * nudge
+                print(expected, (above - loss()) / 2)
+    """
+    expected, found = zip(*map(str.split, run_script(script).splitlines()), strict=True)
+    assert [*map(float, found)] == pytest.approx([*map(float, expected)], rel=0.01, abs=5e-7)
