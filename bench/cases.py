@@ -10,7 +10,7 @@ from arrays import Array, Groups
 SIZES = {"100": (3, 33), "16K": (33, 497), "256K": (255, 1027), "16M": (4093, 4099)}
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _shared(recipe):
     return recipe.make()
 

@@ -7,6 +7,7 @@ Every figure is a ratio of times, and lower is better. They go to build/bench/ya
 
 import argparse
 import timeit
+from itertools import pairwise
 from math import prod
 from pathlib import Path
 
@@ -105,9 +106,8 @@ def weights():
 
 
 def sparsemax():
-    lengths = [100, 1000, 10_000]
-    pairs = [(call("sparsemax", (20, 10 * n)), call("sparsemax", (20, n))) for n in lengths]
-    yield "`sparsemax` on ten times the row length", 11, over(pairs)
+    cases = [call("sparsemax", (400_000 // n, n)) for n in (100_000, 10_000, 1000, 100)]
+    yield "`sparsemax`, as many elements in rows ten times as long", 1.1, over(pairwise(cases))
 
 
 def in_place():

@@ -11,8 +11,8 @@ import numpy as np
 from arrays import Array
 
 
-@lru_cache(maxsize=8)
-def _floats(nbytes, seed):
+@lru_cache(maxsize=4)
+def _floats(nbytes, key):
     return Array((nbytes // 4,), "float32", "ones").make()
 
 
@@ -27,8 +27,8 @@ def forms(case, arguments, threads):
     steps = []
     for ufunc, nbytes in [(np.add, paired), (np.negative, written - paired)]:
         if nbytes:
-            sources = [_floats(nbytes, (ufunc, k)) for k in range(ufunc.nin)]
-            out = sources[0] if case.output == "in place" else _floats(nbytes, (ufunc, "out"))
+            sources = [_floats(nbytes, (len(steps), k)) for k in range(ufunc.nin)]
+            out = sources[0] if case.output == "in place" else _floats(nbytes, (len(steps), "out"))
             steps.append(partial(ufunc, *sources, None if case.output == "new" else out))
     if (unpaired := read - written - paired) > 0:
         steps.append(partial(np.maximum.reduce, _floats(unpaired, None).view(np.int32)))
