@@ -138,11 +138,11 @@ def test_a_bad_value_costs_no_input(description, operand):
 
 @every_description
 def test_out_may_be_any_operand_of_its_shape(description):
-    for shape in SHAPES:
-        expected = run(description, arguments_for(description, shape, given=...))
+    for shape, axis in [*((shape, -1) for shape in SHAPES), ((2, 17_000), -1), ((150, 40), 0)]:
+        expected = run(description, arguments_for(description, shape, axis=axis, given=...))
         for index, result in enumerate(placeable(description, expected)):
             for operand in description.operands:
-                keywords = arguments_for(description, shape, given=...)
+                keywords = arguments_for(description, shape, axis=axis, given=...)
                 own = keywords[operand.name]
                 if (own.shape, own.dtype) == (result.shape, result.dtype):
                     outs = [np.empty_like(each) for each in placeable(description, expected)]
@@ -154,8 +154,9 @@ def test_out_may_be_any_operand_of_its_shape(description):
 
 @every_description
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
-def test_a_float32_out_gets_the_unrounded_result(description, dtype):
-    keywords = arguments_for(description, (9, 70), dtype, given=...)
+@pytest.mark.parametrize(("shape", "axis"), [((9, 70), -1), ((130, 512), 0)], ids=str)
+def test_a_float32_out_gets_the_unrounded_result(description, shape, axis, dtype):
+    keywords = arguments_for(description, shape, dtype, axis, given=...)
     arrays = {k: v for k, v in keywords.items() if getattr(v, "dtype", None) == dtype}
     expected = run(description, keywords | {k: v.astype(F32) for k, v in arrays.items()})
     if Option.OUT in description.arguments:

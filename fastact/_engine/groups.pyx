@@ -13,9 +13,10 @@ from libc.string cimport memcpy
 
 from .._kernels.interface cimport Outcome
 from .._kernels.slots cimport LONG, MAX_SLOTS, SPARE_SLOTS, Slot, Sort
+from .cutting cimport most_staged_items
 from .jobs cimport Job, run_job, start_job
 from .plan cimport Axis, merge_axes, pace, runs_of, sort_axes
-from .rows cimport most_staged_items, walk_rows, walk_rows_alone
+from .rows cimport walk_rows, walk_rows_alone
 from .short_groups cimport (
     BAND_ROWS, Packing, Piece, Range, Sources, prepare_packing, run_short_groups,
 )

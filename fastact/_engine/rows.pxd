@@ -5,4 +5,3 @@ from .staging cimport Stage
 
 cdef Outcome walk_rows(Plan* plan) except *
 cdef void walk_rows_alone(Plan* plan, Stage*, Py_ssize_t share, Py_ssize_t shares) noexcept nogil
-cdef Py_ssize_t most_staged_items(const Plan* plan) noexcept

@@ -1,25 +1,20 @@
-"""The walk over rows: a kernel takes a panel of rows at a time, and long rows in segments.
-
-Lanes run along a row if it is long and adjacent in memory, and across the rows otherwise. How rows
-are cut depends on the shapes alone, so any number of threads gives the same bits.
-"""
+"""The walk over rows: a kernel takes a panel of rows at a time, and long rows in segments."""
 
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from .._kernels.interface cimport (
-    MAX_TOTALS_BYTES, SCRATCH, Panel, Request, RowKernel, Stream, Tile, is_half, size_of,
+    MAX_TOTALS_BYTES, SCRATCH, Panel, Request, RowKernel, Stream, Tile, size_of,
 )
 from .._threads.team cimport share_out
 from .caching cimport choose_stores, prefetch_panels
 from .column_sums cimport (
     ColumnSums, deliver_sums, deliver_zeros, prepare_sums, present_sums, sum_range,
 )
-from .cutting cimport PIPELINE_ROWS, is_brief, padded
+from .cutting cimport Cut, count_pieces, cut_rows, padded
 from .jobs cimport Job, Tally, count_in, result_of, run_job, start_job, start_tile
 from .plan cimport (
-    ONCE_PER_PANEL, SUMMED, WRITTEN, Array, Axes, is_adjacent, merge_axes, pace, real_format,
-    runs_of, sort_axes,
+    ONCE_PER_PANEL, SUMMED, WRITTEN, Axes, is_adjacent, merge_axes, real_format, sort_axes,
 )
 from .staging cimport (
     ALIGNMENT, TILE_BYTES, Span, Stage, Window, aligned, present, write_back,
@@ -27,24 +22,14 @@ from .staging cimport (
 
 
 cdef enum:
-    ROW_TILES = 4  # the longest row that is not cut into segments
-    # More lines than these, so far apart, compete for a few cache sets and are lost between passes.
-    SAME_SET_LINES = 64
-    SAME_SET_BYTES = 2048
-    PACKED_TILES = 16
-    MAX_RANGES = 64  # of segments, within which totals are added up, and which threads can take
     USUAL_PASSES = 3  # a team that shares a panel starts anew for each
 
 
 cdef struct RowWalk:
     Job job
     unsigned full_arrays, per_row_arrays
-    bint across, pipelined
-    bint packed  # a panel is staged although the kernel could read it
+    Cut cut
     bint scratch_in_out  # between the passes over a long row, the output serves as scratch
-    Py_ssize_t piece_rows  # more than the lanes, if several panels are staged together
-    Py_ssize_t run, run_pieces  # no piece crosses from one run of rows to the next
-    Py_ssize_t segment_length, segments, ranges
     char* shared_totals  # one for each range, if threads share a panel
     ColumnSums columns
 
@@ -64,17 +49,18 @@ cdef inline unsigned open_segment(
     """Returns the outputs that must be written back."""
     cdef const RowWalk* walk = visit.walk
     cdef const Plan* plan = walk.job.plan
-    cdef Py_ssize_t start = segment * walk.segment_length
-    cdef Span part = Span(&plan.within, start, min(walk.segment_length, plan.within.size - start))
-    window[0] = Window(visit.rows, part, walk.packed, walk.full_arrays)
-    if walk.across:
+    cdef Py_ssize_t start = segment * walk.cut.segment_length
+    cdef Py_ssize_t length = min(walk.cut.segment_length, plan.within.size - start)
+    cdef Span part = Span(&plan.within, start, length)
+    window[0] = Window(visit.rows, part, walk.cut.packed, walk.full_arrays)
+    if walk.cut.across:
         window.lines, window.items = part, visit.rows
     cdef unsigned staged = present(tile, plan, window, stage)
     tile.lines, tile.length, tile.start = window.lines.count, window.items.count, start
     if visit.column_sums != NULL:
         present_sums(tile, &walk.columns, plan, visit.column_sums)
-    cdef Py_ssize_t pitch = plan.kernel.lanes if walk.across else padded(tile.length)
-    if walk.pipelined:
+    cdef Py_ssize_t pitch = plan.kernel.lanes if walk.cut.across else padded(tile.length)
+    if walk.cut.pipelined:
         pitch = 0
     if walk.scratch_in_out:
         tile.streams[<int>SCRATCH] = tile.streams[plan.arrays[plan.out].stream]
@@ -95,8 +81,8 @@ cdef void pass_over_range(
     cdef Tile tile = visit.panel.tile
     cdef Window window
     cdef unsigned staged
-    cdef Py_ssize_t segment, first = walk.segments * index // walk.ranges
-    for segment in range(first, walk.segments * (index + 1) // walk.ranges):
+    cdef Py_ssize_t segment, first = walk.cut.segments * index // walk.cut.ranges
+    for segment in range(first, walk.cut.segments * (index + 1) // walk.cut.ranges):
         staged = open_segment(visit, &tile, &window, stage, segment)
         request.run(&tile, request.state, totals if segment == first else more)
         if segment != first:
@@ -126,8 +112,8 @@ cdef void through_segments(Panel* panel, const Request* request) noexcept nogil:
     cdef Py_ssize_t index
     visit.request = request
     if walk.shared_totals != NULL:
-        share_out(&walk.job.team, pass_over_ranges, visit, walk.ranges)
-    for index in range(walk.ranges):
+        share_out(&walk.job.team, pass_over_ranges, visit, walk.cut.ranges)
+    for index in range(walk.cut.ranges):
         if walk.shared_totals != NULL:
             totals = shared_totals(visit, index)
         else:
@@ -164,19 +150,19 @@ cdef Outcome visit_rows(Job* job, Stage* stage, Span rows, char* column_sums) no
     visit.column_sums = column_sums
     visit.rows = rows
     visit.panel.rows, visit.panel.row_length = visit.rows.count, plan.within.size
-    visit.panel.pipelined = walk.pipelined
+    visit.panel.pipelined = walk.cut.pipelined
     visit.panel.through_segments = NULL
-    if walk.segments > 1:
+    if walk.cut.segments > 1:
         visit.panel.through_segments = through_segments
     start_tile(tile, plan)
-    tile.across = walk.across
-    tile.lost_scratch = walk.segments > 1 and not walk.scratch_in_out
+    tile.across = walk.cut.across
+    tile.lost_scratch = walk.cut.segments > 1 and not walk.scratch_in_out
 
     cdef Window whole, per_row = Window(Span(NULL, 0, 1), visit.rows, False, walk.per_row_arrays)
     cdef unsigned staged = 0, staged_per_row = 0
     if walk.per_row_arrays:
         staged_per_row = present(tile, plan, &per_row, stage)
-    if walk.segments == 1:
+    if walk.cut.segments == 1:
         staged = open_segment(&visit, tile, &whole, stage, 0)
     cdef Outcome outcome
     if visit.rows.count > plan.kernel.lanes:
@@ -192,10 +178,10 @@ cdef Outcome visit_rows(Job* job, Stage* stage, Span rows, char* column_sums) no
 
 cdef Outcome visit_panel(Job* job, Stage* stage, Py_ssize_t piece) noexcept nogil:
     cdef const RowWalk* walk = <RowWalk*>job
-    cdef Py_ssize_t outer = piece // walk.run_pieces if piece >= walk.run_pieces else 0
-    cdef Py_ssize_t first = (piece - outer * walk.run_pieces) * walk.piece_rows
-    cdef Py_ssize_t count = min(walk.run - first, walk.piece_rows)
-    return visit_rows(job, stage, Span(&job.plan.others, outer * walk.run + first, count), NULL)
+    cdef Py_ssize_t outer = piece // walk.cut.run_pieces if piece >= walk.cut.run_pieces else 0
+    cdef Py_ssize_t first = (piece - outer * walk.cut.run_pieces) * walk.cut.piece_rows
+    cdef Py_ssize_t count = min(walk.cut.run - first, walk.cut.piece_rows)
+    return visit_rows(job, stage, Span(&job.plan.others, outer * walk.cut.run + first, count), NULL)
 
 
 cdef void add_rows(
@@ -204,7 +190,7 @@ cdef void add_rows(
     cdef const RowWalk* walk = <RowWalk*>job
     cdef Py_ssize_t count
     while first < last:
-        count = min(last - first, walk.piece_rows, walk.run - first % walk.run)
+        count = min(last - first, walk.cut.piece_rows, walk.cut.run - first % walk.cut.run)
         visit_rows(job, stage, Span(&job.plan.others, first, count), column_sums)
         first += count
 
@@ -212,73 +198,6 @@ cdef void add_rows(
 cdef Outcome visit_summed_range(Job* job, Stage* stage, Py_ssize_t index) noexcept nogil:
     sum_range(&(<RowWalk*>job).columns, index, add_rows, job, stage)
     return Outcome(0, False)
-
-
-cdef void cut(RowWalk* walk, const Plan* plan) noexcept nogil:
-    """Choose the lanes' direction, the rows of a piece and the length of a segment."""
-    cdef Py_ssize_t lanes = plan.kernel.lanes, room = TILE_BYTES // plan.kernel.itemsize
-    cdef Py_ssize_t rows = plan.others.size, length = max(plan.within.size, 1)
-    cdef Py_ssize_t run = plan.others.axis.size, panels
-    cdef bint interleaved = pace(plan.others.axis, plan.lead) < pace(plan.within.axis, plan.lead)
-    # How many short rows there are must not change their bits.
-    walk.across = is_brief(length, &plan.kernel) or interleaved and 4 * rows >= lanes
-    walk.packed = False
-    if walk.across:
-        panels = max(room // lanes // length - 1, 0) | 1  # odd, to use all cache sets
-        if interleaved and run % lanes == 0 and run < panels * lanes:
-            panels = 1  # which lies within one run of rows, and so needs no staging
-        walk.piece_rows = lanes * min(panels, runs_of(rows, lanes))
-        walk.segment_length = min(length, room // lanes)
-        walk.packed = interleaved and SAME_SET_LINES < length <= PACKED_TILES * room // lanes and (
-            plan.within.axis.strides[plan.lead] % SAME_SET_BYTES == 0
-        )
-        if walk.packed:
-            walk.piece_rows, walk.segment_length = lanes, length
-    elif interleaved and rows > 1:
-        walk.piece_rows = rows
-        walk.segment_length = min(padded(length), room // rows // padded(lanes) * padded(lanes))
-    else:
-        walk.piece_rows = min(lanes, rows)
-        if walk.piece_rows * padded(min(length, room + 1)) > room:
-            walk.piece_rows = max(1, room // padded(length))
-        walk.segment_length = 2 * room if length > ROW_TILES * room else padded(length)
-    walk.segments = runs_of(length, walk.segment_length)
-    walk.ranges = min(walk.segments, <Py_ssize_t>MAX_RANGES)
-
-
-cdef inline bint can_pipeline(const RowWalk* walk, const Plan* plan) noexcept nogil:
-    """It takes whole rows, in the kernel's precision and where they lie."""
-    cdef const Array* array
-    cdef int place
-    if walk.across or walk.segments > 1 or plan.others.axis.size < PIPELINE_ROWS:
-        return False
-    # Two long rows of several inputs do not fit in the fastest cache, and a mask slows short ones.
-    if plan.count > 2 and (
-        plan.within.size < 8 * plan.kernel.lanes if plan.scratch
-        else plan.within.size * plan.kernel.itemsize > TILE_BYTES // 2
-    ):
-        return False
-    for place in range(plan.count):
-        array = &plan.arrays[place]
-        if walk.full_arrays >> place & 1 and (
-            is_half(array.seen) or not is_adjacent(plan, plan.within.axis, place)
-        ):
-            return False
-    return plan.pipelined and plan.within.count == 1
-
-
-cdef inline Py_ssize_t count_pieces(RowWalk* walk, const Plan* plan, int threads) noexcept nogil:
-    """A pipeline gets as many rows as a panel can have, if that leaves pieces for all threads."""
-    cdef Py_ssize_t most, wanted = 1 if threads == 1 else 4 * threads
-    walk.run = plan.others.size
-    if walk.pipelined:
-        if plan.sums:  # whose order must not depend on the threads
-            wanted = 16
-        most = max(plan.others.size // wanted, <Py_ssize_t>PIPELINE_ROWS)
-        walk.run = plan.others.axis.size
-        walk.piece_rows = runs_of(walk.run, runs_of(walk.run, min(most, plan.kernel.lanes)))
-    walk.run_pieces = runs_of(walk.run, walk.piece_rows)
-    return walk.run_pieces * runs_of(plan.others.size, walk.run)
 
 
 cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
@@ -299,30 +218,24 @@ cdef inline Py_ssize_t prepare(RowWalk* walk, Plan* plan) noexcept nogil:
     sort_axes(&plan.within, plan.lead)
     merge_axes(&plan.others, plan.count)
     merge_axes(&plan.within, plan.count)
-    cut(walk, plan)
+    cut_rows(&walk.cut, plan)
 
     cdef Py_ssize_t size = plan.others.size * max(plan.within.size, 1)
-    cdef const Axes* fastest = &plan.others if walk.across else &plan.within
+    cdef const Axes* fastest = &plan.others if walk.cut.across else &plan.within
     cdef bint out_is_direct = (
         plan.out >= 0 and plan.others.count == plan.within.count == 1
         and is_adjacent(plan, fastest.axis, plan.out)
     )
     walk.scratch_in_out = (
-        plan.scratch and walk.segments > 1 and out_is_direct and not plan.out_is_other_input
+        plan.scratch and walk.cut.segments > 1 and out_is_direct and not plan.out_is_other_input
         and plan.arrays[plan.out].format == real_format(plan)
     )
     # The ends of a row go through the cache in any case, and hold up the stores that do not.
     cdef bint pays = plan.within.size >= TILE_BYTES // 8 or plan.count > 2 and not plan.scratch
-    if out_is_direct and pays and not (walk.across or walk.scratch_in_out):
+    if out_is_direct and pays and not (walk.cut.across or walk.scratch_in_out):
         choose_stores(plan, fastest.axis, size)
-    walk.pipelined = can_pipeline(walk, plan)
-    prefetch_panels(plan, plan.others.axis, walk.piece_rows, size, walk.pipelined)
+    prefetch_panels(plan, plan.others.axis, walk.cut.piece_rows, size, walk.cut.pipelined)
     return size
-
-
-cdef Py_ssize_t most_staged_items(const Plan* plan) noexcept:
-    """The most that a buffer must hold, for rows of any length."""
-    return PACKED_TILES * TILE_BYTES // plan.kernel.itemsize
 
 
 cdef void walk_rows_alone(
@@ -334,7 +247,7 @@ cdef void walk_rows_alone(
         return
     walk.job.plan = plan
     walk.shared_totals = NULL
-    cdef Py_ssize_t piece, pieces = count_pieces(&walk, plan, shares)
+    cdef Py_ssize_t piece, pieces = count_pieces(&walk.cut, plan, shares)
     for piece in range(pieces * share // shares, pieces * (share + 1) // shares):
         visit_panel(&walk.job, stage, piece)
 
@@ -348,19 +261,19 @@ cdef Outcome walk_rows(Plan* plan) except *:
         return Outcome(0, False)
     start_job(job, plan, size)
     job.visit = visit_panel
-    job.pieces = count_pieces(&walk, plan, job.team.size)
-    job.staged_items = walk.segment_length * (1 if walk.pipelined else walk.piece_rows)
+    job.pieces = count_pieces(&walk.cut, plan, job.team.size)
+    job.staged_items = walk.cut.segment_length * (1 if walk.cut.pipelined else walk.cut.piece_rows)
     walk.shared_totals = walk.columns.room = NULL
     try:
         if walk.columns.arrays:
-            count_pieces(&walk, plan, 1)  # threads take ranges instead
-            prepare_sums(&walk.columns, job, plan.kernel.lanes if walk.across else 1)
+            count_pieces(&walk.cut, plan, 1)  # threads take ranges instead
+            prepare_sums(&walk.columns, job, plan.kernel.lanes if walk.cut.across else 1)
             job.visit, job.pieces = visit_summed_range, walk.columns.ranges
         # A few long panels would leave threads idle, so the threads share each in turn.
-        if walk.ranges >= 4 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
+        if walk.cut.ranges >= 4 and job.pieces < 4 * job.team.size and job.pieces % job.team.size:
             start_job(job, plan, size // USUAL_PASSES)
-            job.sharers = walk.ranges
-            walk.shared_totals = <char*>malloc(walk.ranges * MAX_TOTALS_BYTES + ALIGNMENT)
+            job.sharers = walk.cut.ranges
+            walk.shared_totals = <char*>malloc(walk.cut.ranges * MAX_TOTALS_BYTES + ALIGNMENT)
             if walk.shared_totals == NULL:
                 raise MemoryError("fastact could not allocate room for partial sums")
         outcome = run_job(job)
