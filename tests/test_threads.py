@@ -147,8 +147,16 @@ def test_a_pool_that_has_fallen_asleep_is_no_rival():
             if time.process_time() - spent < 0.001:
                 break
         print(pools_of_a_call())
+        # Nor is it once signals have stirred its threads.
+        import subprocess
+        def stir():
+            subprocess.run(["sh", "-c", "kill -STOP $PPID; kill -CONT $PPID"], check=True)
+        for _ in range(30):
+            stir()
+            pools_of_a_call()
+        print(comes_to_use("openmp", stir))
     """
-    assert run(script, blas_threads=2) == "['openmp']"
+    assert run(script, blas_threads=2).split() == ["['openmp']", "True"]
 
 
 @needs_teams

@@ -17,6 +17,7 @@ cdef enum:
     LONGEST_TICK = 10_000_000  # only so often is a running thread's time added to the process's
     SHORTEST_PERIOD = 2 * LONGEST_TICK
     RECENT_PERIOD = 50_000_000  # a longer one says little about the present
+    BRIEF_WAKING = 500_000  # signals, as from a profiler or job control, stir a sleeping thread
     WORK_PER_COUNT_COST = 16
     TIME_PER_COUNT_COST = 2_000
     GLANCE_INTERVAL = 200_000
@@ -129,8 +130,8 @@ cdef bint count_is_due(int64_t time, int64_t work) noexcept nogil:
 
 
 cdef bint was_busy(Pool pool) noexcept nogil:
-    """OpenBLAS spins for longer than a recent period, so any sign of life will do for it."""
-    cdef int64_t least = 0 if pool == BLAS else census.period // 2
+    """OpenBLAS spins for longer than a recent period, so a little time will do for it."""
+    cdef int64_t least = BRIEF_WAKING if pool == BLAS else census.period // 2
     return census.period < RECENT_PERIOD and rosters[<int>pool].spent > least
 
 
