@@ -20,6 +20,9 @@ X86_ISAS = {
     "avx2": [*AVX2, "-mno-avx512f"],
     "baseline": ["-mno-avx"],
 }
+WANTED_ISAS = os.environ.get("FASTACT_BUILD_ISAS", "").split() or list(X86_ISAS)
+if not set(WANTED_ISAS) <= set(X86_ISAS):
+    raise ValueError(f"FASTACT_BUILD_ISAS may name only {', '.join(X86_ISAS)}, with spaces between")
 # The slowest to compile comes first, so that no core is left alone with it at the end.
 PRECISIONS = {"item": (32, 64), "row": (32, 64), "layer": (32, 64), "copy": (32,), "pack": (32,)}
 
@@ -30,6 +33,7 @@ FLAGS = [
     "-fvisibility=hidden",
     "-fno-math-errno",
     "-ffp-contract=off",
+    "-fno-lto",  # conda's Python asks for it, which compiles everything twice
     "-DCYTHON_INLINE=inline __attribute__((always_inline))",
     "-DCYTHON_CCOMPLEX=0",  # <complex> is slow to compile
     "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION",
@@ -136,6 +140,11 @@ class BuildExtensions(build_ext):
             )
         super().run()
 
+    def get_ext_filename(self, fullname: str) -> str:
+        if FOR_WINDOWS and STABLE_ABI:  # also if another system builds it
+            return os.path.join(*fullname.split(".")) + ".pyd"
+        return super().get_ext_filename(fullname)
+
     def build_extensions(self) -> None:
         self.choose_tables()
         self.add_openmp()
@@ -150,7 +159,7 @@ class BuildExtensions(build_ext):
         scheduling = SCHEDULING if x86 and self.accepts(SCHEDULING) else []
         for built in list(self.extensions):
             if table := TABLES.get(built.name):
-                if x86 or table.isa == "baseline":
+                if table.isa in (WANTED_ISAS if x86 else ["baseline"]):
                     built.extra_compile_args += table.flags(x86, scheduling)
                 else:
                     self.extensions.remove(built)

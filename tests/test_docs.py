@@ -10,7 +10,8 @@ import fastact as fa
 from helpers import ROOT, python
 from reference import bounds
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PATHS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = {path: path.read_text("utf-8") for path in PATHS}
 FUNCTIONS = [name for name in fa.__all__ if callable(getattr(fa, name))]
 API = PAGES[ROOT / "docs" / "api.md"]
 
@@ -26,7 +27,7 @@ def test_the_code_of_a_page_runs(page, tmp_path):
     source = "\n".join(blocks(PAGES[page], "python"))
     for library in re.findall(r"^import (torch|dask|xarray|pandas)", source, re.MULTILINE):
         pytest.importorskip(library)
-    (tmp_path / "page.py").write_text(source)
+    (tmp_path / "page.py").write_text(source, "utf-8")
     assert python(tmp_path / "page.py").returncode == 0
 
 

@@ -122,9 +122,16 @@ def test_a_tangled_overlap_is_not_solved_exactly():
     assert (fa.sigmoid(x, out=out) == 0.5).all()
 
 
+def fenv():
+    """The C library, FE_TOWARDZERO, FE_OVERFLOW, and all exceptions but FE_INEXACT."""
+    if sys.platform == "win32":
+        return ctypes.CDLL("ucrtbase"), 0x300, 0x4, 0x1E
+    constants = (0xC00, 0x8, 0x1D) if platform.machine() == "x86_64" else (0xC00000, 0x4, 0xF)
+    return ctypes.CDLL(ctypes.util.find_library("m")), *constants
+
+
 def test_a_loss_that_overflows_leaves_the_flag_alone():
-    libm = ctypes.CDLL(ctypes.util.find_library("m"))
-    overflow = 0x8 if platform.machine() == "x86_64" else 0x4
+    libm, _, overflow, _ = fenv()
     logits = np.float32([[3e38, 0]] * 3)
     libm.feclearexcept(overflow)
     loss = fa.cross_entropy(logits, [1, 1, 1], reduction="sum")
@@ -135,9 +142,7 @@ def test_a_loss_that_overflows_leaves_the_flag_alone():
 @for_each(SAMPLE_CALLS)
 @pytest.mark.parametrize("shape", [(2, 5), (300, 1000)])
 def test_the_floating_point_state_is_neither_used_nor_changed(call, shape):
-    libm = ctypes.CDLL(ctypes.util.find_library("m"))
-    toward_zero = 0xC00 if platform.machine() == "x86_64" else 0xC00000
-    invalid_to_underflow = 0x1D if platform.machine() == "x86_64" else 0xF
+    libm, toward_zero, _, invalid_to_underflow = fenv()
     arrays = call.arrays(shape)
     arrays[0][0, :4] = INF, -INF, 1e-30, -200
     with exactly_threads(2):

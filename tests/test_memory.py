@@ -21,6 +21,14 @@ from helpers import (
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
+def forbid(address, size):
+    if sys.platform == "win32":
+        no_access, before = 1, ctypes.c_ulong()
+        assert ctypes.windll.kernel32.VirtualProtect(address, size, no_access, ctypes.byref(before))
+    else:
+        assert ctypes.CDLL(None).mprotect(address, size, 0) == 0
+
+
 class Fence:
     """Memory between two pages that may not be touched."""
 
@@ -28,10 +36,8 @@ class Fence:
 
     def __init__(self):
         self.memory = np.frombuffer(mmap.mmap(-1, 3 * self.SIZE), np.uint8)
-        protect = ctypes.CDLL(None).mprotect
-        protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
         for start in (0, 2 * self.SIZE):
-            assert protect(self.memory.ctypes.data + start, self.SIZE, 0) == 0
+            forbid(ctypes.c_void_p(self.memory.ctypes.data + start), ctypes.c_size_t(self.SIZE))
 
     def hold(self, array, at_end):
         start = 2 * self.SIZE - array.nbytes if at_end else self.SIZE

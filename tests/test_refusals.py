@@ -15,11 +15,12 @@ BAD_ARRAYS = {
     "complex": (X.astype(complex), "complex128"),
     "object": (X.astype(object), "object"),
     "string": (X.astype("U5"), "U5"),
-    "long double": (X.astype(np.longdouble), str(np.dtype(np.longdouble))),
     "time": (np.zeros((3, 4), "m8[s]"), "timedelta"),
     "record": (np.zeros((3, 4), [("a", "u2")]), "dtype"),
     "masked": (np.ma.masked_less(X, 0), "masked"),
 }
+if np.dtype(np.longdouble).itemsize > 8:
+    BAD_ARRAYS["long double"] = (X.astype(np.longdouble), str(np.dtype(np.longdouble)))
 READ_ONLY = np.zeros((3, 4), np.float32)
 READ_ONLY.flags.writeable = False
 BAD_OUTS = {

@@ -113,6 +113,13 @@ def test_bits_do_not_depend_on_the_pool(pool):
         assert team.launches()[pool] > before, call
 
 
+@pytest.mark.skipif(not OPENMP, reason="no OpenMP")
+@needs_two_cores
+def test_large_calls_get_a_team_on_any_system():
+    script = 'print(comes_to_use("openmp"), in_thread(lambda: comes_to_use("openmp")))'
+    assert run(script) == "True True"
+
+
 @needs_teams
 def test_teams_are_real_and_scale_with_the_work():
     script = "print(team_size(x[:20_000]) <= 2, team_size() > 2)"

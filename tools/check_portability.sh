@@ -3,7 +3,7 @@
 # checks and the Debian packages that each needs. Further arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-check=${1:?"name a check: clang, serial, sanitizers, old-cpus, aarch64 or wheel"}
+check=${1:?"name a check: clang, serial, sanitizers, old-cpus, aarch64, wheel, free-threaded or windows"}
 shift
 work=$(mktemp -d)
 chmod a+x "$work"  # apt downloads as another user
@@ -14,7 +14,7 @@ print(*tomllib.load(sys.stdin.buffer)["tool"]["cibuildwheel"]["test-requires"])'
 
 # From an sdist, so that no object file of another compiler is reused.
 build_wheel() {
-    python -m build --no-isolation --outdir "$work/dist" . > "$work/build.log" 2>&1 ||
+    "${BUILDER:-python}" -m build --no-isolation --outdir "$work/dist" . > "$work/build.log" 2>&1 ||
         { cat "$work/build.log"; exit 1; }
 }
 
@@ -53,8 +53,10 @@ serial() {
 
 sanitizers() {
     local flags="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
-    CC="clang $flags" CXX="clang++ $flags" LDFLAGS=-shared-libasan build_and_use
-    grep -l __asan_report "$work"/site/fastact/_kernels/item_baseline_float32.*.so
+    # Clang's way to have the last word on flags. The checks make -O2 very slow to compile.
+    CCC_OVERRIDE_OPTIONS="# +-O1 +-fsanitize-address-outline-instrumentation" \
+        CC="clang $flags" CXX="clang++ $flags" LDFLAGS=-shared-libasan build_and_use
+    grep -l __asan_report "$work"/site/fastact/_kernels/item_*_float32.*.so
     # Python itself frees little at exit; test_memory.py looks for leaks.
     LD_PRELOAD=$(command clang -print-file-name="libclang_rt.asan-$(uname -m).so") \
         ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc pytest -n auto "$@"
@@ -112,6 +114,45 @@ wheel() {
         "$work/venv/bin/pytest" -n auto "$@"
         numpy=numpy  # the oldest that is declared runs once, on the first Python
     done
+}
+
+free-threaded() {
+    micromamba create --quiet --yes --prefix "$work/env" -c conda-forge python-freethreading pip
+    local python=$work/env/bin/python
+    "$python" -m pip install --quiet build Cython setuptools numpy "${TEST_NEEDS[@]}"
+    BUILDER=$python build_and_use
+    expect "$python" "info['openmp'] and not sys._is_gil_enabled()"
+    "$python" -P -m pytest -n auto "$@"
+}
+
+install_for_windows() {
+    pip install --quiet --no-compile --platform win_amd64 --python-version 3.11 \
+        --only-binary :all: --target "$@"
+}
+
+windows() {
+    local root=$work/root
+    micromamba create --quiet --yes --prefix "$root" --platform win-64 -c conda-forge python=3.11
+    # Cython reads the declarations of this system's NumPy, so the headers must be of its version.
+    install_for_windows "$work/newest" "$(pip list --format freeze | grep ^numpy==)" colorama "${TEST_NEEDS[@]}"
+    install_for_windows "$work/oldest" numpy==1.26.0 colorama "${TEST_NEEDS[@]}"
+
+    local compiler="x86_64-w64-mingw32-g++-posix -I$root/include -I$work/newest/numpy/_core/include"
+    CC=$compiler CXX=$compiler LDSHARED="$compiler -shared" LDCXXSHARED="$compiler -shared" \
+        LDFLAGS=-L$root/libs _PYTHON_HOST_PLATFORM=win-amd64 build_wheel
+    python -m zipfile --extract "$work"/dist/*.whl "$root/Lib/site-packages"
+
+    # NumPy 2 needs more of the C runtime than Wine's own has.
+    export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b PYTHONPATH=
+    export WINEPATH=Z:$root/Library/bin
+    # Under Wine, Python starts only if its streams are pipes or a terminal.
+    windows_python() { true | wine "$root/python.exe" "$@" 2>&1 | cat; }
+    for libraries in newest oldest; do
+        echo "Z:$work/$libraries" > "$root/Lib/site-packages/libraries.pth"
+        expect windows_python "info['openmp'] and sys.platform == 'win32'"
+        windows_python -P -m pytest "$@"
+    done
+    wineserver --wait
 }
 
 "$check" "$@"

@@ -1,4 +1,5 @@
-# Builds and tests the wheels. For a version tag, attaches them and the sdist to a release.
+# Builds and tests the wheels that pyproject.toml names, the free-threaded ones among them.
+# For a version tag, attaches them and the sdist to a release. The Windows runner has MinGW.
 name: release
 
 on:
@@ -14,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5

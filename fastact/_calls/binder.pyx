@@ -24,6 +24,14 @@ from .._description import name_of
 
 
 cdef extern from "Python.h":
+    """
+    #if defined(Py_GIL_DISABLED) && PY_VERSION_HEX >= 0x030E0000
+    #define share_between_threads PyUnstable_Object_EnableDeferredRefcount
+    #else
+    #define share_between_threads(value)
+    #endif
+    """
+    void share_between_threads(object)  # or they would fight over its reference count
     const int METH_FASTCALL
     ctypedef void* PyCFunction
     ctypedef struct PyMethodDef:
@@ -110,4 +118,6 @@ cdef PyMethodDef entry = PyMethodDef("bound", <PyCFunction>enter, METH_FASTCALL,
 
 def bind(description):
     """A function that takes the description's arguments, by position, and runs its kernel."""
-    return PyCFunction_NewEx(&entry, Compiled(description), NULL)
+    function = PyCFunction_NewEx(&entry, Compiled(description), NULL)
+    share_between_threads(function)
+    return function

@@ -43,6 +43,8 @@ cdef inline Format format_of(NumpyArray* array) noexcept:
         return SIGNED if cnp.PyTypeNum_ISSIGNED(number) else UNSIGNED
     if PyArray_ITEMSIZE(array) == 2 and is_bfloat16(PyArray_DESCR(array)):
         return BFLOAT16
+    if number == cnp.NPY_LONGDOUBLE and PyArray_ITEMSIZE(array) == 8:  # Windows, Apple silicon
+        return FLOAT64
     return UNSUPPORTED
 
 

@@ -32,6 +32,8 @@ runs = {
     "avx512": HAS_AVX2 and HAS_AVX512_CORE and HAS_AVX512_WIDTHS,
 }
 available_isas = [isa for isa in runs if runs[isa] and is_built(isa)]
+if not available_isas:
+    raise ImportError("fastact was built for another CPU: build it without FASTACT_BUILD_ISAS")
 
 isa = os.environ.get("FASTACT_ISA") or available_isas[-1]
 if isa not in available_isas:

@@ -50,7 +50,7 @@ inline int64_t cpu_time(ThreadId id) {
 }
 
 inline size_t stack_size() {
-    MEMORY_BASIC_INFORMATION here;
+    MEMORY_BASIC_INFORMATION here{};
     VirtualQuery(&here, &here, sizeof here);
     return (char*)here.BaseAddress + here.RegionSize - (char*)here.AllocationBase;
 }
