@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -21,28 +22,24 @@ every_walk = pytest.mark.parametrize(
 pytestmark = pytest.mark.usefixtures("quiet_oracle")
 
 
-def check_cross_entropy(logits, target, **options):
-    expected_loss, expected_gradient = rows.cross_entropy(logits, target, **options)
-    loss, gradient = fa.cross_entropy_with_grad(logits, target, **options)
+def check(oracle, alone, with_grad, logits, target, **options):
+    expected_loss, expected_gradient = oracle(logits, target, **options)
+    loss, gradient = with_grad(logits, target, **options)
     assert_within(loss, *expected_loss, logits.dtype)
     assert_within(gradient, *expected_gradient, logits.dtype)
-    assert_same_bits(fa.cross_entropy(logits, target, **options), loss)
+    assert_same_bits(alone(logits, target, **options), loss)
 
 
-def check_binary(logits, target, **options):
-    expected_loss, expected_gradient = rows.binary_cross_entropy(logits, target, **options)
-    loss, gradient = fa.binary_cross_entropy_with_grad(logits, target, **options)
-    assert_within(loss, *expected_loss, logits.dtype)
-    assert_within(gradient, *expected_gradient, logits.dtype)
-    assert_same_bits(fa.binary_cross_entropy_with_logits(logits, target, **options), loss)
-
-
-def check_divergence(logits, target_logits, **options):
-    expected_loss, expected_gradient = statistics.kl_div(logits, target_logits, **options)
-    loss, gradient = fa.kl_div_with_grad(logits, target_logits, **options)
-    assert_within(loss, *expected_loss, logits.dtype)
-    assert_within(gradient, *expected_gradient, logits.dtype)
-    assert_same_bits(fa.kl_div_with_logits(logits, target_logits, **options), loss)
+check_cross_entropy = partial(
+    check, rows.cross_entropy, fa.cross_entropy, fa.cross_entropy_with_grad
+)
+check_divergence = partial(check, statistics.kl_div, fa.kl_div_with_logits, fa.kl_div_with_grad)
+check_binary = partial(
+    check,
+    rows.binary_cross_entropy,
+    fa.binary_cross_entropy_with_logits,
+    fa.binary_cross_entropy_with_grad,
+)
 
 
 @with_oracle
