@@ -4,7 +4,7 @@ A backward pass opens the gates again. Any output may be an input, so a step rea
 """
 
 from .activations cimport sigmoid, tanh, tanh_slope
-from .cursor cimport OUT, Cursor, Step, along_line, begin, read, write
+from .cursor cimport OUT, Cursor, Step, along_line, begin, fetch, read, write
 from .elementary cimport PRECISE, decay
 from .interface cimport Outcome, Tile
 from .vector cimport Vec, magnitude, mul_add, select
@@ -40,13 +40,26 @@ cdef enum:  # a GRU's
     NEW
 
 
+cdef enum:
+    ITEMS_AHEAD = 256
+    LONG_LINE = 2048  # items; the CPU follows longer lines by itself
+
+
 cdef inline Outcome over_cells "over_cells"(Step step, const Tile* tile) noexcept nogil:
     cdef Cursor at
-    begin(&at, tile, NULL)
+    cdef Py_ssize_t lines_ahead = (1 + ITEMS_AHEAD // tile.length) * (tile.length <= LONG_LINE)
+    begin(&at, tile, &lines_ahead)
     at.has_half_loops = False
     for at.line in range(at.tile.lines):
         along_line(&at, step, 0)
     return Outcome(0, False)
+
+
+cdef inline Vec take(Cursor* at, int stream) noexcept nogil:
+    """Read, and prefetch a later line: a sequence's gates have usually left the cache."""
+    at.tile.streams[stream].ahead = at.tile.streams[stream].pitch * (<Py_ssize_t*>at.state)[0]
+    fetch(at, stream)
+    return read(at, stream)
 
 
 # sigmoid(x) and sigmoid(-x), whose product is the slope. Both keep their digits in the tails.
@@ -64,22 +77,22 @@ cdef inline Gate gate(Vec x) noexcept nogil:
 
 
 cdef inline void lstm(Cursor* at) noexcept nogil:
-    cdef Vec added = sigmoid(read(at, GATES + INPUT)) * tanh(read(at, GATES + CELL))
-    cdef Vec c = mul_add(sigmoid(read(at, GATES + FORGET)), read(at, STATE), added)
-    write(at, OUT, sigmoid(read(at, GATES + OUTPUT)) * tanh(c))
+    cdef Vec added = sigmoid(take(at, GATES + INPUT)) * tanh(take(at, GATES + CELL))
+    cdef Vec c = mul_add(sigmoid(take(at, GATES + FORGET)), take(at, STATE), added)
+    write(at, OUT, sigmoid(take(at, GATES + OUTPUT)) * tanh(c))
     write(at, OUT_STATE, c)
 
 
 cdef inline void lstm_backward(Cursor* at) noexcept nogil:
-    cdef Gate i = gate(read(at, GATES + INPUT))
-    cdef Gate f = gate(read(at, GATES + FORGET))
-    cdef Gate o = gate(read(at, GATES + OUTPUT))
-    cdef Vec g = read(at, GATES + CELL)
+    cdef Gate i = gate(take(at, GATES + INPUT))
+    cdef Gate f = gate(take(at, GATES + FORGET))
+    cdef Gate o = gate(take(at, GATES + OUTPUT))
+    cdef Vec g = take(at, GATES + CELL)
     cdef Vec added = i.open * tanh(g)
-    cdef Vec kept = f.open * read(at, STATE)
+    cdef Vec kept = f.open * take(at, STATE)
     cdef Vec c = kept + added
-    cdef Vec grad_squashed = read(at, GRAD) * o.open
-    cdef Vec grad_c = mul_add(grad_squashed, tanh_slope(c), read(at, GRAD_C))
+    cdef Vec grad_squashed = take(at, GRAD) * o.open
+    cdef Vec grad_c = mul_add(grad_squashed, tanh_slope(c), take(at, GRAD_C))
     write(at, OUT + INPUT, grad_c * (added * i.shut))
     write(at, OUT + FORGET, grad_c * (kept * f.shut))
     write(at, OUT + CELL, grad_c * (i.open * tanh_slope(g)))
@@ -87,23 +100,23 @@ cdef inline void lstm_backward(Cursor* at) noexcept nogil:
     write(at, OUT_STATE, grad_c * f.open)
 
 
-cdef inline Vec both_parts(const Cursor* at, int which) noexcept nogil:
-    return read(at, GATES + which) + read(at, HIDDEN_GATES + which)
+cdef inline Vec both_parts(Cursor* at, int which) noexcept nogil:
+    return take(at, GATES + which) + take(at, HIDDEN_GATES + which)
 
 
 cdef inline void gru(Cursor* at) noexcept nogil:
     cdef Vec r = sigmoid(both_parts(at, RESET))
-    cdef Vec n = tanh(mul_add(r, read(at, HIDDEN_GATES + NEW), read(at, GATES + NEW)))
-    write(at, OUT, mul_add(sigmoid(both_parts(at, UPDATE)), read(at, STATE) - n, n))
+    cdef Vec n = tanh(mul_add(r, take(at, HIDDEN_GATES + NEW), take(at, GATES + NEW)))
+    write(at, OUT, mul_add(sigmoid(both_parts(at, UPDATE)), take(at, STATE) - n, n))
 
 
 cdef inline void gru_backward(Cursor* at) noexcept nogil:
     cdef Gate r = gate(both_parts(at, RESET))
     cdef Gate z = gate(both_parts(at, UPDATE))
-    cdef Vec recalled = r.open * read(at, HIDDEN_GATES + NEW)
-    cdef Vec n = recalled + read(at, GATES + NEW)
-    cdef Vec grad = read(at, GRAD)
-    cdef Vec grad_z = grad * z.shut * (z.open * (read(at, STATE) - tanh(n)))
+    cdef Vec recalled = r.open * take(at, HIDDEN_GATES + NEW)
+    cdef Vec n = recalled + take(at, GATES + NEW)
+    cdef Vec grad = take(at, GRAD)
+    cdef Vec grad_z = grad * z.shut * (z.open * (take(at, STATE) - tanh(n)))
     cdef Vec grad_n = grad * z.shut * tanh_slope(n)
     cdef Vec grad_r = grad_n * (recalled * r.shut)
     write(at, OUT + RESET, grad_r)
