@@ -33,7 +33,7 @@ def _norm(name: str, *learned: str) -> tuple[Function, Function]:
     ]
     rest = (Axis.ROWS, Parameter("eps", NONNEGATIVE), Option.OUT)
     gradients = (Output(), *sums)
-    form = partial(Description, walk=Walk.ROWS, pipelined=True)
+    form = partial(Description, walk=Walk.ROWS, pipelined=True)  # for many rows in a panel
     return (
         bind(form(name, name, (x, *columns, *rest))),
         bind(form(backward, backward, (GRAD, x, columns[0], *rest), gradients)),

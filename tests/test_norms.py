@@ -155,6 +155,24 @@ def test_any_axes_are_as_if_moved_last(name, axis, order):
     assert_close((as_rows(grad_x), *sums), (flat_x, *(each.reshape(shape) for each in flat_sums)))
 
 
+@both_norms
+@pytest.mark.parametrize("shape", [(40, 5), (1, 300), (40, 300), (2, 20_000)], ids=str)
+def test_a_broadcast_weight_is_as_its_copy(name, shape):
+    forward, backward = functions(name)
+    x, grad = normal(shape), normal(shape, seed=1)
+    views = [np.broadcast_to(each, shape[1]) for each in learned(name, 1, x.dtype)]
+    copies = [each.copy() for each in views]
+    assert_same_bits(forward(x, *views), forward(x, *copies))
+    assert_same_bits(backward(grad, x=x, weight=views[0]), backward(grad, x=x, weight=copies[0]))
+
+
+def test_an_out_too_large_for_the_caches():
+    rows = normal((7, 2101))
+    x = np.tile(rows, (450, 1))
+    for call in (fa.layer_norm, lambda x, **k: fa.layer_norm_backward(x, x=x, **k)[0]):
+        assert (call(x, out=np.empty_like(x)).reshape(-1, *rows.shape) == call(rows)).all()
+
+
 def test_a_bias_needs_no_weight():
     x, bias = normal((3, 50)), normal(50, seed=1)
     assert_same_bits(fa.layer_norm(x, bias=bias), fa.layer_norm(x) + bias)
