@@ -1,10 +1,9 @@
 """Checks a loss's class indices, and finds what its mean divides by."""
 
-import operator
-
 import numpy as np
 
 cimport numpy as cnp
+from cpython.number cimport PyIndex_Check, PyNumber_Index
 from libc.stdint cimport INT64_MIN, int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -136,9 +135,9 @@ cdef Outcome weigh(const Tile* tile) noexcept nogil:
 
 cdef int read_ignore_index(Weighing* rule, ignore_index, const Bound* labels) except -1:
     """Indices are compared by value, though the largest uint64 wrap round in the kernel."""
-    if not hasattr(ignore_index, "__index__"):
+    if not PyIndex_Check(ignore_index):
         raise TypeError(f"ignore_index must be an integer, not {type(ignore_index).__name__}")
-    ignore_index = operator.index(ignore_index)
+    ignore_index = PyNumber_Index(ignore_index)
     if labels == NULL and ignore_index >= 0:
         raise ValueError("ignore_index names a class index, but target has the shape of logits")
     lowest = 0 if labels != NULL and labels.view.format == UNSIGNED else INT64_MIN + 1
