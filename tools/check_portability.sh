@@ -87,7 +87,7 @@ aarch64() {
     for package in "$work"/apt/archives/*.deb; do dpkg -x "$package" "$root"; done
     local version
     version=$(readlink "$root/usr/bin/python3")
-    pip install --quiet --target "$root/usr/lib/python3/dist-packages" --only-binary :all: \
+    pip install --quiet --no-compile --target "$root/usr/lib/python3/dist-packages" --only-binary :all: \
         --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
         --python-version "${version#python}" numpy "${TEST_NEEDS[@]}"
 
