@@ -31,6 +31,7 @@ cdef enum:
     # Work is counted in items. A group costs so many besides its own, even an empty one.
     GROUP_COST = 8
     PIECE_COST = (MAX_SLOTS - BAND_ROWS) * GROUP_COST  # a slot's start must fit in 16 bits
+    FEW_RANGES = 16  # up to here their number is a power of two, which most teams divide
     # Threads share a group that has so many items, and so large a part of one thread's work.
     SHARED_ITEMS = 1 << 16
     SHARED_PARTS = 8
@@ -139,8 +140,10 @@ cdef Py_ssize_t cut(GroupWalk* walk, const Plan* plan) noexcept:
     walk.strips = plan.others.size // width
     walk.band_strips = min(min(band_rows, <Py_ssize_t>BAND_ROWS) // width, walk.strips)
     walk.bands = runs_of(walk.strips, walk.band_strips)
-    walk.range_cost = PIECE_COST // (walk.band_strips * width)
-    walk.ranges = runs_of(cost, walk.range_cost)
+    walk.ranges = runs_of(cost, PIECE_COST // (walk.band_strips * width))
+    while walk.ranges < FEW_RANGES and walk.ranges & walk.ranges - 1:
+        walk.ranges += 1
+    walk.range_cost = runs_of(cost, walk.ranges)
     walk.packing.plan = plan
     walk.packing.groups = groups
     walk.packing.width = width

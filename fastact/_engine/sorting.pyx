@@ -58,9 +58,13 @@ cdef void permute(
     """Copy each position to its place, or back. A constant size spares a call for each."""
     if blocks.size == 1:
         move_blocks(blocks, 1, places, own, sorted, back)
+    elif blocks.size == 2:
+        move_blocks(blocks, 2, places, own, sorted, back)
     elif blocks.size == 4:
         move_blocks(blocks, 4, places, own, sorted, back)
     elif blocks.size == 8:
         move_blocks(blocks, 8, places, own, sorted, back)
+    elif blocks.size == 32:
+        move_blocks(blocks, 32, places, own, sorted, back)
     else:
         move_blocks(blocks, blocks.size, places, own, sorted, back)

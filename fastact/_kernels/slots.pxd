@@ -5,7 +5,7 @@ from libc.stdint cimport uint16_t
 
 cdef enum:
     LONG = 128  # groups of this size or more are not packed
-    MAX_SLOTS = 2304  # in a piece
+    MAX_SLOTS = 4352  # in a piece
     SPARE_SLOTS = 16  # so many empty ones follow the last, so that squares need no edge
 
 
