@@ -1,6 +1,8 @@
 """`offsets=` and `groups=`."""
 
+import sys
 import threading
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -38,7 +40,7 @@ CASES = {
     "a few": ([3, 1, 2], (None,)),
     "one position": ([0, 1, 0, 0], (None,)),
     "every size": (list(range(135)), (None,)),
-    "small, in many pieces": (drawn(2, 12, 3000), (None,)),
+    "small, in many pieces": (drawn(2, 12, 7000), (None,)),
     "mostly empty": ([*[0] * 5000, 3, *[0] * 3000, 1], (None,)),
     "huge among small": ([2, 70_001, *MIXED, 20_000, 17_000, 5], (None,)),
     **{f"{n} heads": (MIXED, (None, n)) for n in (2, 3, 8, 12, 64)},
@@ -218,7 +220,9 @@ def test_a_group_has_the_same_bits_on_its_own(description):
 
 
 @every_function
-@pytest.mark.parametrize("case", ["huge among small", "8 heads", "long with heads", "a batch"])
+@pytest.mark.parametrize(
+    "case", ["small, in many pieces", "huge among small", "long with heads", "a batch"]
+)
 def test_any_number_of_threads_gives_the_same_bits(description, case):
     keywords = Cut(*CASES[case]).arguments(description)
     with exactly_threads(1):
@@ -407,6 +411,21 @@ def test_other_refusals():
     for bad in (list("abab"), np.ma.masked_array(groups), np.array(groups, complex)):
         with pytest.raises(TypeError, match=r"^groups "):
             fa.softmax(x, groups=bad)
+
+
+@every_form
+def test_calls_leak_neither_memory_nor_references(form):
+    cut = Cut(MIXED, (None, 2), form)
+    x = normal(cut.shape).copy(order="F")
+    indices = cut.keywords["offsets" if form == "offsets" else "groups"]
+    references = sys.getrefcount(x), sys.getrefcount(indices)
+    tracemalloc.start()
+    for _ in range(200):
+        fa.softmax(x, bias=x, out=x, **cut.keywords)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 50_000  # the offsets alone take 600 bytes a call
+    assert (sys.getrefcount(x), sys.getrefcount(indices)) == references
 
 
 @pytest.mark.parametrize("form", ["offsets", "shuffled"])

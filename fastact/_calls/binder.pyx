@@ -9,7 +9,8 @@ from .._engine.rows cimport walk_rows
 from .._kernels.interface cimport Outcome
 from .call cimport UNREDUCED, Call, has_groups
 from .forms cimport ABSENT, REDUCTION, Compiled, Form
-from .groups cimport arrange_groups, read_groups, walk_in_groups
+from .groups cimport arrange_groups, walk_in_groups
+from .indices cimport read_groups
 from .losses cimport weigh_rows
 from .operands cimport read_operands
 from .outputs cimport place_outputs, results

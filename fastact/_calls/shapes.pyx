@@ -10,7 +10,7 @@ from .formats cimport has_shape, shape_tuple, size_of_view
 from .forms cimport (
     ABSENT, BROADCAST, CHANNELS, PER_COLUMN, PER_ROW, ROW_BROADCAST, ROWS, is_full,
 )
-from .groups cimport fit_groups
+from .indices cimport fit_groups
 
 
 cdef extern from "Python.h":

@@ -9,7 +9,6 @@ an (edges, heads) array, or else one row. A piece is a range of groups in a *ban
 """
 
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
 
 from .._kernels.interface cimport Outcome
 from .._kernels.slots cimport LONG, MAX_SLOTS, SPARE_SLOTS, Slot, Sort
@@ -81,7 +80,7 @@ cdef Range groups_from(const GroupWalk* walk, Worker* worker, Py_ssize_t cost) n
 
 
 cdef void copy_plan(Plan* own, const Plan* plan) noexcept:
-    memcpy(own, plan, <char*>(plan.others.axis + plan.others.count) - <char*>plan)
+    own[0] = plan[0]
     own.within.axis = own.axis
     own.others.axis = own.axis + (plan.others.axis - plan.within.axis)
 
@@ -191,7 +190,8 @@ cdef int walk_groups(Plan* plan, const Groups* groups) except -1:
         job.staged_items = max(job.staged_items, most_staged_items(plan))
     for worker in range(job.team.size):
         walk.workers[worker].cost_done = walk.workers[worker].groups_done = 0
-        copy_plan(&walk.workers[worker].plan, plan)
+        if groups.longest >= LONG:
+            copy_plan(&walk.workers[worker].plan, plan)
     try:
         run_job(job)
         if groups.longest >= walk.shared_size:
