@@ -2,7 +2,8 @@
 
     python bench/torch_backend.py [operators] [dtypes] [fused] [models] [distilgpt2] [--threads N]
 
-A ratio is PyTorch's time over fastact's. The two take turns, and the best turn of each counts.
+A ratio is PyTorch's time over fastact's. The two take turns. The best turn of each counts, or
+the median one for the small models, which get many turns.
 """
 
 import argparse
@@ -67,16 +68,16 @@ def between_products(call, product):
     return statistics.median(once() for _ in range(9))
 
 
-def take_turns(timers, turns, ours=None):
-    """The best times of PyTorch and of fastact, for each key. `ours` are fastact's own timers."""
-    best = {key: [math.inf, math.inf] for key in timers}
+def take_turns(timers, turns, ours=None, pick=min):
+    """The times of PyTorch and of fastact, for each key. `ours` are fastact's own timers."""
+    times = {key: ([], []) for key in timers}
     sides = [(contextlib.nullcontext, timers), (on_fastact, ours or timers)]
     for _ in range(turns):
         for side, (mode, its_timers) in enumerate(sides):
             with mode():
                 for key, timer in its_timers.items():
-                    best[key][side] = min(best[key][side], timer())
-    return best
+                    times[key][side].append(timer())
+    return {key: tuple(map(pick, both)) for key, both in times.items()}
 
 
 def print_table(header, rows):
@@ -214,7 +215,7 @@ def penalise_slopes(*shape):
     return lambda model: torch.autograd.grad(model(x).sum(), x, create_graph=True)[0].square().sum()
 
 
-def step_timer(model, loss, budget=0.03):
+def step_timer(model, loss, budget=0.02):
     optimizer = torch.optim.SGD(model.parameters(), 1e-6)
 
     def step():
@@ -252,11 +253,12 @@ def models():
         "SiLU MLP, second derivatives": (mlp(nn.SiLU, 64), penalise_slopes(1024, 64)),
         "encoder layer": (nn.Sequential(encoder, nn.Flatten()), classify(4, 128, 256)),
     }
-    print_steps(take_turns({name: step_timer(*case) for name, case in cases.items()}, 8))
+    timers = {name: step_timer(*case) for name, case in cases.items()}
+    print_steps(take_turns(timers, 20, pick=statistics.median))
 
 
 def distilgpt2():
-    """Its architecture, with random weights."""
+    """Its architecture, with random weights. Fresh pages slow many steps, so the best counts."""
     from transformers import GPT2Config, GPT2LMHeadModel
 
     model, tokens = GPT2LMHeadModel(GPT2Config(n_layer=6)), torch.randint(50257, (1, 256))
