@@ -343,7 +343,8 @@ def test_the_numpy_functions_refuse_a_tensor_that_requires_a_gradient():
 @pytest.mark.skipif("not config.getoption('download')", reason="needs --download: 350 MB")
 def test_the_example_runs_distilgpt2_on_fastact():
     pytest.importorskip("transformers")
-    printed = python(ROOT / "examples" / "hugging_face.py", timeout=300).stdout
+    # On a busy machine PyTorch's threads spend most of their time waiting for each other.
+    printed = python(ROOT / "examples" / "hugging_face.py", timeout=300, OMP_NUM_THREADS="1").stdout
     plain, enabled, swapped = re.split(r"\n(?=\S)", printed)
     assert " 0 calls" in plain
     assert "tanh: 6" in enabled
