@@ -43,6 +43,6 @@ cdef struct Choice:
 
 cpdef History no_history() noexcept nogil
 cdef bint may_share(int64_t work, int64_t gap) noexcept nogil
-cdef int size_in_torch(int64_t work, int64_t gap, int limit) noexcept nogil
+cdef int size_in_torch(int64_t work, int limit) noexcept nogil
 cdef Choice choose(const Situation* call, History* history) noexcept nogil
 cdef void settle(History* history, int64_t time, int width, int64_t gain) noexcept nogil

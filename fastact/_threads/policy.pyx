@@ -47,9 +47,9 @@ cdef bint may_share(int64_t work, int64_t gap) noexcept nogil:
     return size_for(work, 2, awake_cost(work, gap)) > 1
 
 
-cdef int size_in_torch(int64_t work, int64_t gap, int limit) noexcept nogil:
-    """PyTorch keeps its pool awake, and its own operators would take every thread of it."""
-    return max(1, min(work // awake_cost(work, gap), limit))
+cdef int size_in_torch(int64_t work, int limit) noexcept nogil:
+    """PyTorch keeps its pool awake, and its last operator left the data with those threads."""
+    return max(1, min(work // WARM_THREAD, limit))
 
 
 cdef inline bint is_dense(const Situation* call) noexcept nogil:

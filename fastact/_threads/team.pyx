@@ -75,7 +75,7 @@ cdef int team_size(int64_t work) except -1:
         caller.choice = Choice(forced, size, size)
     elif in_torch:
         limit = get_limit()
-        caller.choice = Choice(TORCH, size_in_torch(work, now() - caller.last_call, limit), limit)
+        caller.choice = Choice(TORCH, size_in_torch(work, limit), limit)
     else:
         caller.choice = adapt(work, caller.last_call)
     return caller.choice.size
