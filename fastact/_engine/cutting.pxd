@@ -79,7 +79,7 @@ cdef inline void cut_rows(Cut* cut, const Plan* plan) noexcept nogil:
     cdef Py_ssize_t run = plan.others.axis.size, panels
     cdef bint interleaved = pace(plan.others.axis, plan.lead) < pace(plan.within.axis, plan.lead)
     # How many short rows there are must not change their bits.
-    cut.across = is_brief(length, &plan.kernel) or interleaved and 4 * rows >= lanes
+    cut.across = is_brief(length, &plan.kernel) or interleaved and 4 * rows > lanes
     cut.packed = False
     if cut.across:
         panels = max(room // lanes // length - 1, 0) | 1  # odd, to use all cache sets
