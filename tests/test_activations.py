@@ -46,7 +46,7 @@ def test_within_the_bound(curve, dtype):
     )
 
 
-@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@with_oracle
 @pytest.mark.parametrize("curve", [c for c in curves(True) if c.kind != "slope_y"], ids=str)
 def test_an_infinite_input_gives_exactly_the_limit(curve, dtype):
     x = np.array([-np.inf, np.inf], dtype)

@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import re
+import sys
 
 import pytest
 
@@ -27,6 +28,8 @@ def test_the_code_of_a_page_runs(page, tmp_path):
     source = "\n".join(blocks(PAGES[page], "python"))
     for library in re.findall(r"^import (torch|dask|xarray|pandas)", source, re.MULTILINE):
         pytest.importorskip(library)
+    if "threadpool_limits" in source and sys.platform == "win32":
+        pytest.skip("threadpoolctl cannot see an OpenMP that is linked in")
     (tmp_path / "page.py").write_text(source, "utf-8")
     assert python(tmp_path / "page.py").returncode == 0
 

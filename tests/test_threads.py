@@ -1,5 +1,6 @@
 """Real threads. No test depends on a timing: test_thread_policy.py simulates those."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -26,12 +27,14 @@ from helpers import (
 OPENMP = fa.info()["openmp"]
 # NumPy's wheels keep their OpenBLAS in this folder.
 OPENBLAS = sys.platform == "linux" and any(
-    "numpy.libs" in library["filepath"] and library["num_threads"] > 1
+    "numpy.libs" in library["filepath"]
+    and library["num_threads"] > 1
+    and hasattr(ctypes.CDLL(library["filepath"]), "gotoblas_pthread")
     for library in threadpoolctl.threadpool_info()
 )
 needs_teams = pytest.mark.skipif(not OPENMP or sys.platform != "linux", reason="OpenMP on Linux")
 needs_two_cores = pytest.mark.skipif(fa.get_num_threads() < 2, reason="one core")
-needs_openblas = pytest.mark.skipif(not OPENBLAS, reason="no OpenBLAS pool")
+needs_openblas = pytest.mark.skipif(not OPENBLAS, reason="no OpenBLAS pool to borrow")
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="no PyTorch")
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 

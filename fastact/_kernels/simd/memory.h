@@ -136,9 +136,9 @@ PRIMITIVE Mask load_mask(const char* from, ptrdiff_t count) {
             reg::store(to, i / 2, reg::to_##format(a.r[i & ~1], a.r[i]), count, bypass_cache);   \
     }
 #else  // 16-bit floats are computed in float32: no float64 build calls these.
-#define HALF_FORMAT(format)                     \
-    Vec load_##format(const char*, ptrdiff_t);  \
-    void store_##format(char*, const Vec&, ptrdiff_t, bool);
+#define HALF_FORMAT(format)                                                 \
+    inline Vec load_##format(const char*, ptrdiff_t) { __builtin_trap(); }  \
+    inline void store_##format(char*, const Vec&, ptrdiff_t, bool) { __builtin_trap(); }
 #endif
 HALF_FORMAT(float16)
 HALF_FORMAT(bfloat16)
