@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 import timeit
 import traceback
 import warnings
@@ -29,7 +30,7 @@ AVX2_ONLY = {  # ONNX Runtime and XNNPACK have no such switch
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
-ROUND = 0.002  # seconds
+ROUND, SETTLING = 0.002, 0.0005  # seconds
 PR_SET_PDEATHSIG = 1
 
 
@@ -49,9 +50,9 @@ def one_round(form):
 def first_round(form):
     """Memory that a process touches for the first time is slow, which says nothing of the form."""
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    time = one_round(form)
+    first = one_round(form)
     faulted = resource.getrusage(resource.RUSAGE_SELF).ru_minflt > before
-    return min(time, one_round(form)) if faulted else time
+    return min(first, one_round(form)) if faulted else first
 
 
 class Library:
@@ -89,6 +90,8 @@ def serve(descriptor, name, threads):
     connection.send(None)
     while True:
         method, *arguments = connection.recv()
+        if len(cores) > 1:  # or the threads that were just continued may all be on one core
+            time.sleep(SETTLING)
         try:
             connection.send(getattr(library, method)(*arguments))
         except Exception:

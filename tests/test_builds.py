@@ -10,7 +10,20 @@ from helpers import ROOT, python, run_script
 
 ISAS = fa.info()["available_isas"]
 REGISTER_BYTES = {"baseline": 16, "avx2": 32, "avx512": 64}
-KERNEL_TESTS = ["activations", "softmax", "losses", "arrays", "known_faults", "properties"]
+KERNEL_TESTS = [
+    "activations",
+    "softmax",
+    "losses",
+    "arrays",
+    "known_faults",
+    "properties",
+    "against_oracle",
+    "statistics",
+    "groups",
+    "norms",
+    "dropout",
+    "cells",
+]
 
 
 @pytest.mark.parametrize("isa", ISAS)

@@ -48,7 +48,8 @@ def test_links_lead_somewhere(page):
         path = (page.parent / target).resolve() if target else page
         assert path.exists()
         if anchor:
-            assert anchor.replace("-", " ") in re.findall(r"^#+ (.*)", PAGES[path].lower(), re.M)
+            headings = re.findall(r"^#+ (.*)", PAGES[path].lower(), re.M)
+            assert anchor in [heading.replace(" ", "-") for heading in headings]
 
 
 def test_the_api_page_names_every_function():
