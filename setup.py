@@ -135,8 +135,7 @@ class BuildExtensions(build_ext):
         if os.name == "nt" and (self.compiler == "msvc" or not shutil.which("g++")):
             raise PlatformError(
                 "fastact needs MinGW-w64's g++ on PATH, as MSVC lacks the vector extensions that "
-                "its kernels use. Install it, for example with `conda install -c conda-forge gxx` "
-                "or from MSYS2, or install fastact from a wheel."
+                "its kernels use. Install it, for example from MSYS2, or use a wheel."
             )
         super().run()
 

@@ -59,7 +59,8 @@ sanitizers() {
     grep -l __asan_report "$work"/site/fastact/_kernels/item_*_float32.*.so
     # Python itself frees little at exit; test_memory.py looks for leaks.
     LD_PRELOAD=$(command clang -print-file-name="libclang_rt.asan-$(uname -m).so") \
-        ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc pytest -n auto "$@"
+        ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+        pytest -n auto "$@"
 }
 
 old-cpus() {
