@@ -446,7 +446,7 @@ def test_another_thread_may_change_the_indices(form):
             try:
                 got = fa.softmax(x, **cut.keywords)
             except ValueError as error:
-                assert str(error).startswith(("offsets must", "groups must"))
+                assert str(error).startswith(("offsets must", "offsets ends", "groups must"))
                 continue
             # Each position lies in some group, and each group adds up to 1.
             assert ((got > 0) & (got <= 1)).all()
