@@ -89,9 +89,9 @@ cdef inline Vec hardtanh(Vec x, real min_val, real max_val) noexcept nogil:
 
 
 cdef inline Vec hardtanh_slope(Vec x, real min_val, real max_val) noexcept nogil:
-    # Made finite, an infinite x lies inside an infinite bound.
-    cdef Vec finite = clamp(x, -HUGE_REAL, HUGE_REAL)
-    return keep_nan(x, select(between(finite, min_val, max_val), 1, 0))
+    if min_val < -HUGE_REAL or max_val > HUGE_REAL:
+        x = clamp(x, -HUGE_REAL, HUGE_REAL)  # so that an infinite x lies inside an infinite bound
+    return keep_nan(x, select(between(x, min_val, max_val), 1, 0))
 
 
 cdef inline Vec hardsigmoid(Vec x) noexcept nogil:
