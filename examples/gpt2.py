@@ -86,7 +86,7 @@ def perplexity(backend, weights, tokens):
 def main():
     stored = load_file(hf_hub_download(MODEL, "model.safetensors"))
     weights = {name.removeprefix("transformer."): array for name, array in stored.items()}
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
     tokens = tokenizer.encode(TEXT).ids
     for name, backend in [("fastact", WithFastact()), ("NumPy", WithNumPy())]:
         run = partial(perplexity, backend, weights, tokens)
